@@ -57,7 +57,7 @@ def test_unattended_upgrades_leave_the_driver_alone(create, site):
 
     assert driver_versions() == {"580.82.07"}
     host.run("rm /etc/apt/apt.conf.d/*gpudirect-driver*")
-    assert "580.95.05" in driver_versions()
+    assert "580.126.09" in driver_versions()
 
 
 def test_everything_that_is_damaged_is_found_and_mended(staged, create, site):

@@ -9,10 +9,11 @@ import re
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 import yaml
 
-from . import archive, demo, hardware, lifecycle, settings, sysfs
+from . import archive, demo, hardware, lifecycle, settings, sysfs, uefi
 from .distributions import DISTRIBUTIONS
 from .host import SERVED, Host, Spec, ansible_environment, hosts_of, inventory
 from .supervisor import Supervisor
@@ -53,7 +54,7 @@ def _parser() -> argparse.ArgumentParser:
     command("snapshot", "keep a host's disk under a name").add_argument("snapshot", type=_name)
     command("restore", "put a snapshot's disk back", mode=True).add_argument("snapshot", type=_name)
     command("forget", "delete a snapshot", host=False).add_argument("snapshot", type=_name)
-    command("enrol", "have a container's made-up firmware trust a certificate on its disk").add_argument("certificate")
+    command("enrol", "have the firmware trust a certificate on a container's disk").add_argument("certificate")
     command("ssh", "log in, or run a command").add_argument("words", nargs=argparse.REMAINDER)
     command("play", "run ansible-playbook on a host, or on `all`").add_argument("words", nargs=argparse.REMAINDER)
     command("inventory", "print an inventory", host=False).add_argument("hosts", type=_name, nargs="*")
@@ -77,6 +78,11 @@ def _create(host: Host, options: argparse.Namespace) -> None:
         container_only=options.container_only,
     )
     lifecycle.create(host, spec, options.mode, options.snapshot)
+
+
+def _enrol(host: Host, certificate: Path) -> None:
+    sysfs.enrol(host.folder / "made-up", certificate)
+    uefi.enrol(host.folder, certificate)
 
 
 def _play(hosts: list[Host], arguments: list[str]) -> None:
@@ -110,7 +116,7 @@ def main() -> None:
         "snapshot": lambda: lifecycle.save(host, options.snapshot),
         "restore": lambda: lifecycle.restore(host, options.snapshot, options.mode),
         "forget": lambda: remove_tree(lifecycle.SNAPSHOTS / options.snapshot),
-        "enrol": lambda: sysfs.enrol(host.folder / "made-up", host.folder / "root" / options.certificate.lstrip("/")),
+        "enrol": lambda: _enrol(host, host.folder / "root" / options.certificate.lstrip("/")),
         "ssh": lambda: os.execvp("ssh", [*host.ssh_command(), *options.words]),
         "play": lambda: _play(named if host.name == "all" else [host], options.words),
         "inventory": lambda: print(yaml.safe_dump(inventory(named), width=200), end=""),

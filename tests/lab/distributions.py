@@ -33,7 +33,7 @@ class Distribution:
 
 
 def _debian(suite: str) -> Distribution:
-    # Without the security suite: its kernels are ahead of what Debian's NVIDIA driver compiles for.
+    # Without the security suite, so that a test can have a newer kernel arrive from it.
     return Distribution("debian", DEBIAN_ARCHIVE, (suite,), "main contrib non-free non-free-firmware", "amd64")
 
 

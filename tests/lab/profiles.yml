@@ -48,7 +48,7 @@ profiles:
     slots: [[a10-vgpu]]
     guest: true
     dmi: {sys_vendor: Microsoft Corporation, product_name: Virtual Machine, chassis_asset_tag: 7783-7084-3265-9085-8269-3286-77}
-  # The virtual machine boots by BIOS, so only the container shows Secure Boot.
+  # The virtual machine boots by UEFI, with Secure Boot on. All others boot by BIOS.
   secure-boot:
     slots: [[v100s, connectx5]]
     secure_boot: true

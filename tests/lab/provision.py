@@ -7,7 +7,7 @@ import os
 import shutil
 from pathlib import Path
 
-from . import container, hardware
+from . import container, hardware, uefi
 from .archive import mirrored
 from .distributions import UBUNTU_CODENAMES, Distribution, distribution
 from .host import SERVED, Host
@@ -63,5 +63,7 @@ def provision(host: Host, fresh: bool) -> None:
         write(root / "etc/hosts", hosts_file(host.name, "10.0.2.2"))
         if hardware.profile(host.spec.profile).soft_roce:
             write(root / "etc/udev/rules.d/90-soft-roce.rules", SOFT_ROCE_RULE)
+        if hardware.profile(host.spec.profile).secure_boot:
+            uefi.sign_made_up_hardware(host.folder, root, system)
         if fresh:
             _install(root, device, system)

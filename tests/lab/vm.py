@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from . import uefi
 from .hardware import CARD, DOWNSTREAM_PORT, ROOT_PORT, UPSTREAM_PORT, Function, Profile, id_register
 from .settings import LINK_PORTS, SSH_PORTS
 from .sysfs import MEMORY_KIB
@@ -79,7 +80,7 @@ def qemu(folder: Path, profile: Profile, slot: int) -> list[str]:
         ("-smbios", f"type=1,manufacturer={dmi['sys_vendor']},product={dmi['product_name']}"),
         ("-smbios", f"type=3,asset={dmi['chassis_asset_tag']}"),
         ("-fw_cfg", f"name=opt/lab/identities,file={folder}/identities"),
-        ("-kernel", f"{folder}/grub.img"),
+        *(uefi.qemu_options(folder) if profile.secure_boot else [("-kernel", f"{folder}/grub.img")]),
         ("-device", "intel-iommu,intremap=on"),
         ("-device", "virtio-rng-pci"),
         ("-drive", f"file={folder}/disk.img,format=raw,if=virtio,cache=unsafe"),

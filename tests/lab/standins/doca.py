@@ -29,10 +29,13 @@ def _packages(workshop: Workshop, doca: str, ofed: str) -> Iterator[Path]:
     parts = {
         "mlnx-ofed-kernel-dkms": (modules, f"dkms, mlnx-ofed-kernel-utils (= {version})"),
         "mlnx-ofed-kernel-utils": (utilities, ""),
-        "ofed-scripts": ({"usr/bin/ofed_info": script(f"echo OFED-internal-{ofed}-1.0.0:")}, ""),
+        # With no ofed_info, as from DOCA 3.6.
+        "ofed-scripts": ({}, ""),
     }
     for name, (files, depends) in parts.items():
         yield workshop.package(name, version, files, depends=depends)
+    storage = tree("nfsrdma", f"usr/src/mlnx-nfsrdma-{ofed}", VERSION=ofed) | dkms_scripts("mlnx-nfsrdma", ofed)
+    yield workshop.package("mlnx-nfsrdma-dkms", version, storage, depends=f"mlnx-ofed-kernel-dkms (>= {ofed})")
     needs = [f"{name} (= {version})" for name in parts] + [f"mft (= {MFT})", f"kernel-mft-dkms (= {MFT})"]
     # The real one brings its own build of rdma-core. Here the distribution's serves.
     needs += ["rdma-core", "ibverbs-providers", "ibverbs-utils", "libibverbs-dev"]

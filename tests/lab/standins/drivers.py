@@ -9,9 +9,20 @@ from .repository import Link, Workshop, dkms_scripts, service_script, text, tree
 
 LIBRARIES = "usr/lib/x86_64-linux-gnu"
 
+# This release compiles for no kernel, with an error that no source fix knows.
+BROKEN = "565.57.01"
+_THREE_ARGUMENTS = "\treturn pci_resize_resource(card, NV_GPU_BAR1, size);"
+_EITHER = f"#ifdef HAS_EXCLUDE_BARS\n{_THREE_ARGUMENTS.replace('size)', 'size, 0)')}\n#else\n{_THREE_ARGUMENTS}\n#endif"
+
+
+def _resize(release: str) -> str:
+    if release == BROKEN:
+        return "\treturn pci_function_that_was_removed(card, size);"
+    return _EITHER if tuple(map(int, release.split("."))) >= (580, 126, 9) else _THREE_ARGUMENTS
+
 
 def module_source(folder: str, release: str, *, is_open: bool, grid: bool = False) -> dict[str, str]:
-    values = {"BRANCH": release.partition(".")[0], "OPEN": int(is_open), "GRID": int(grid)}
+    values = {"BRANCH": release.partition(".")[0], "OPEN": int(is_open), "GRID": int(grid), "RESIZE": _resize(release)}
     return tree("driver", folder, VERSION=release, LICENSE="Dual MIT/GPL" if is_open else "NVIDIA", **values)
 
 
@@ -30,9 +41,9 @@ class Driver:
     def _exclusive(self, kind: str) -> dict[str, str]:
         return dict.fromkeys(("provides", "conflicts", "replaces"), f"{kind}-any")
 
-    def _daemon(self, unit: str, program: str) -> dict[str, str]:
+    def _daemon(self, unit: str, program: str, version: str = "") -> dict[str, str]:
         return {
-            f"usr/bin/{program}": text("userspace/daemon", VERSION=self.release),
+            f"usr/bin/{program}": text("userspace/daemon", VERSION=version or self.release),
             f"lib/systemd/system/{unit}.service": text("userspace/daemon.service", PROGRAM=program, UNIT=unit),
             **service_script(f"{unit}.service"),
         }
@@ -68,8 +79,22 @@ class Driver:
                 for meta in {name, name + self.suffix}:
                     yield self._package(meta, needs=(f"nvidia-driver{self.suffix}{flavor}",))
         suffix = f"-{self.branch}" if self.branch < 580 else ""
-        for name, program in (("nvidia-fabricmanager", "nv-fabricmanager"), ("nvidia-imex", "nvidia-imex")):
-            yield self._package(name + suffix, self._daemon(name, program), **self._exclusive(name))
         yield self._package(f"libnvidia-nscq{suffix}")
         if self.branch >= 570:
             yield self._package(f"libnvsdm{suffix}")
+        if self.branch >= 620:
+            yield from self._released_apart()
+            return
+        for name, program in (("nvidia-fabricmanager", "nv-fabricmanager"), ("nvidia-imex", "nvidia-imex")):
+            yield self._package(name + suffix, self._daemon(name, program), **self._exclusive(name))
+
+    def _released_apart(self) -> Iterator[Path]:
+        """The daemons have versions of their own, and only their libraries follow the driver."""
+        for unit, program, library, version in (
+            ("nvidia-fabricmanager", "nv-fabricmanager", "libnvidia-fmdrv1", "2.0.0.rel106"),
+            ("nvidia-imex", "nvidia-imex", "libnvidia-imex1", "2.0.0.rel49"),
+        ):
+            yield self._package(library)
+            files = self._daemon(unit, program, version)
+            yield self._workshop.package(f"{unit}-direct", f"{version}-1", files, **self._exclusive(unit))
+        yield self._workshop.package("nvidia-fabricmanager", f"{self.branch}-1", depends="nvidia-fabricmanager-direct")

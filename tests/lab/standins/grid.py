@@ -15,24 +15,31 @@ AZURE = (
     f"download.microsoft.com/download/4efc1974-7b6f-431f-ab2d-b8d99bb8a512/NVIDIA-Linux-x86_64-{RELEASE}-grid-azure.run"
 )
 PORTAL = f"portal.standin/NVIDIA-Linux-x86_64-{RELEASE}-grid.run"
+OLD_RELEASE = "535.261.03"
 
 
-def publish(mirror: Path, workshop: Workshop) -> None:
+def _run_file(workshop: Workshop, release: str) -> str:
     files = {
-        f"{LIBRARIES}/libcuda.so.{RELEASE}": workshop.library("userspace/libcuda.c", "libcuda.so.1"),
-        "usr/bin/nvidia-smi": text("userspace/nvidia_smi.py", VERSION=RELEASE),
-        "usr/bin/nvidia-uninstall": text("grid/nvidia-uninstall", VERSION=RELEASE),
-        "usr/bin/nvidia-gridd": text("userspace/daemon", VERSION=RELEASE),
+        "nvidia-installer": text("grid/installer", VERSION=release),
+        f"{LIBRARIES}/libcuda.so.{release}": workshop.library("userspace/libcuda.c", "libcuda.so.1"),
+        "usr/bin/nvidia-smi": text("userspace/nvidia_smi.py", VERSION=release),
+        "usr/bin/nvidia-uninstall": text("grid/nvidia-uninstall", VERSION=release),
+        "usr/bin/nvidia-gridd": text("userspace/daemon", VERSION=release),
         "usr/lib/systemd/system/nvidia-gridd.service": text(
             "userspace/daemon.service", PROGRAM="nvidia-gridd", UNIT="nvidia-gridd"
         ),
-        **module_source("usr/share/nvidia/open", RELEASE, is_open=True, grid=True),
-        **module_source("usr/share/nvidia/proprietary", RELEASE, is_open=False, grid=True),
+        **module_source("kernel-open", release, is_open=True, grid=True),
+        **module_source("kernel", release, is_open=False, grid=True),
     }
-    root = workshop.folder / "grid"
+    root = workshop.folder / f"grid-{release}"
     for path, content in files.items():
         write(root / path, content, 0o755 if content[:2] == "#!" else 0o644)
     (root / LIBRARIES / "libcuda.so").symlink_to("libcuda.so.1")
-    payload = subprocess.check_output(["tar", "-cz", "-C", root, "usr"])
+    return text("grid/archive") + base64.encodebytes(subprocess.check_output(["tar", "-cz", "-C", root, "."])).decode()
+
+
+def publish(mirror: Path, workshop: Workshop) -> None:
+    current = _run_file(workshop, RELEASE)
     for path in (AZURE, PORTAL):
-        write(mirror / path, text("grid/installer", VERSION=RELEASE) + base64.encodebytes(payload).decode())
+        write(mirror / path, current)
+    write(mirror / PORTAL.replace(RELEASE, OLD_RELEASE), _run_file(workshop, OLD_RELEASE))

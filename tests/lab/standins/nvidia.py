@@ -9,14 +9,17 @@ from ..distributions import UBUNTU_CODENAMES
 from ..settings import MIRROR
 from ..system import write
 from . import repository
-from .drivers import Driver
+from .drivers import BROKEN, Driver
 from .repository import Key, Workshop, script, text
 
 BASE = "developer.download.nvidia.com/compute/cuda"
 RELEASE_FIELDS = {"Origin": "NVIDIA", "Label": "NVIDIA CUDA"}
 PIN = "Package: *\nPin: release l=NVIDIA CUDA\nPin-Priority: 600\n"
-DRIVERS = ("535.261.03", "550.163.01", "570.195.03", "580.82.07", "580.95.05", "590.48.01", "595.71.05")
-TOOLKITS = ((11, 8), (12, 2), (12, 4), (12, 5), (12, 6), (12, 8), (12, 9), (13, 0), (13, 1), (13, 2))
+DRIVERS = (
+    *("535.261.03", "550.163.01", BROKEN, "570.195.03", "580.82.07", "580.95.05", "580.126.09"),
+    *("590.48.01", "595.71.05", "620.70.06"),
+)
+TOOLKITS = ((11, 8), (12, 2), (12, 4), (12, 5), (12, 6), (12, 8), (12, 9), (13, 0), (13, 1), (13, 2), (13, 5))
 OLDEST_TOOLKIT = {"ubuntu2204": (11, 8), "ubuntu2404": (12, 5)}
 
 

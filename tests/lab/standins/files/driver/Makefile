@@ -1,0 +1,4 @@
+KERNEL_UNAME ?= $(shell uname -r)
+modules:
+	$(MAKE) -C /lib/modules/$(KERNEL_UNAME)/build M=$(CURDIR) modules
+clean:
