@@ -10,6 +10,7 @@ export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/collections
 export PYTHONWARNINGS := ignore:DSA is deprecated
 
 VENV := .venv/installed
+NEWEST_KERNELS := tests/faults/test_newest_kernels.py
 # The cluster roles' modules must resolve, or ansible-lint cannot check their tasks.
 WITH_KUBERNETES = kubernetes=$$(python -m tests.cluster.tools collections) && \
 	ANSIBLE_COLLECTIONS_PATH="$$ANSIBLE_COLLECTIONS_PATH:$$kubernetes"
@@ -27,8 +28,9 @@ demo: $(VENV) ## Run site.yml on a new lab host and show the result
 
 test: lint test-unit test-cluster test-host ## What CI runs: the linters, unit tests, and the cluster and host scenarios
 
-test-real: $(VENV) ## The host scenario with Debian's real NVIDIA driver, CUDA and DPDK source
+test-real: $(VENV) ## Debian's real NVIDIA driver, CUDA and DPDK source, and the driver on the newest kernels
 	molecule test -s real_packages $(MOLECULE_ARGS)
+	pytest -n 2 $(NEWEST_KERNELS) $(PYTEST_ARGS)
 
 test-full: test test-packaging test-slow ## All of `test`, then packaging and the fault matrices
 
@@ -65,7 +67,7 @@ test-packaging: $(VENV) programs ## The built collection, on the oldest and the 
 	pytest tests/packaging $(PYTEST_ARGS)
 
 test-slow: $(VENV) programs
-	pytest tests --ignore=tests/unit --ignore=tests/packaging $(PYTEST_ARGS)
+	pytest tests --ignore=tests/unit --ignore=tests/packaging --ignore=$(NEWEST_KERNELS) $(PYTEST_ARGS)
 
 programs:
 	@tools/setup.sh programs

@@ -16,12 +16,12 @@ from ..module_utils.survey.tree import Tree
 from ..plugin_utils.plan.context import Run
 from ..plugin_utils.plan.planner import COMPONENTS, make_plan, variable_names
 from ..plugin_utils.plan.summary import summarise
-from ..plugin_utils.plan.variables import without_credentials
 from ..plugin_utils.report.folder import host_file, report_dir, write_file
 
 _OPTIONS = {
     "roles": {"type": "list", "elements": "str", "choices": ["all", *COMPONENTS], "default": ["all"]},
     "preflight": {"type": "dict"},
+    "trial": {"type": "dict"},
     "save": {"type": "bool", "default": False},
 }
 
@@ -41,14 +41,14 @@ class ActionModule(ActionBase):
             roles = frozenset(COMPONENTS) - frozenset(task_vars.get("ansible_skip_tags", ()))
         staged = roles | frozenset(earlier.get("staged", ()))
         applied, turn = bool(roles) and not options["save"], task_vars.get("__rollout_turn")
-        run = Run(roles, staged, self._is_controller(survey), applied, options["preflight"], turn)
+        run = Run(roles, staged, self._is_controller(survey), applied, options["preflight"], turn, options["trial"])
         plan = make_plan(survey, self._variables(task_vars), run)
         for warning in plan["warnings"]:
             Display().warning(f"{task_vars['inventory_hostname']}: {warning['message']}")
         if options["save"]:
             folder = report_dir(self._templar.template(task_vars.get("gpudirect_report_dir")))
             path = host_file(folder, task_vars["inventory_hostname"], ".plan.json")
-            write_file(path, without_credentials(json.dumps(plan, indent=2)) + "\n")
+            write_file(path, json.dumps(plan, indent=2) + "\n")
         return {**result, "plan": plan, "summary": summarise(plan)}
 
     def _variables(self, task_vars: Mapping[str, Any]) -> dict[str, Any]:

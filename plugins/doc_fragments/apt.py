@@ -12,7 +12,9 @@ state:
   choices: [present, absent]
   default: present
 url:
-  description: The repository's http, https or file URL. Without it or C(local_deb), no repository is added.
+  description:
+    - The repository's http, https or file URL. Without it or C(local_deb), no repository is added.
+    - A user and a password in it go to a file in C(/etc/apt/auth.conf.d) that only root can read.
   type: str
 suite:
   description: The suite. One that ends in a slash, such as V(./) or V(/), is a flat repository.
@@ -94,6 +96,79 @@ options:
     type: str
 requirements:
   - apt 2.4 or later
+"""
+
+    GROUPS = r"""
+options:
+  groups:
+    description: The things to install, each with the ways to install it.
+    type: list
+    elements: dict
+    default: []
+    suboptions:
+      id:
+        description: Names the group in the result.
+        type: str
+        required: true
+      choices:
+        description: The ways, best first.
+        type: list
+        elements: dict
+        required: true
+        suboptions:
+          id:
+            description: Names the choice in the result.
+            type: str
+            required: true
+          install:
+            description: Packages, each a name or C(name=version), where the version may be a glob.
+            type: list
+            elements: str
+            default: []
+          remove:
+            description: Names or globs of packages to remove if they are installed.
+            type: list
+            elements: str
+            default: []
+          pins:
+            description: apt preferences that come with this choice. They win over the repositories' own.
+            type: list
+            elements: dict
+            default: []
+            suboptions:
+              packages:
+                description: Package names or globs.
+                type: list
+                elements: str
+                required: true
+              pin:
+                description: A pin as apt takes it, such as V(version 580.*).
+                type: str
+                required: true
+              priority:
+                description: The priority.
+                type: int
+                required: true
+          expect:
+            description: Versions that packages must have, if they would be installed or stay installed.
+            type: list
+            elements: dict
+            default: []
+            suboptions:
+              packages:
+                description: Package names or globs.
+                type: list
+                elements: str
+                required: true
+              version:
+                description: A glob for the version.
+                type: str
+                required: true
+          forbid:
+            description: Names or globs of packages that must neither be installed nor stay installed.
+            type: list
+            elements: str
+            default: []
 """
 
     # Annotated, because ansible-test's yamllint crashes on a plain assignment that is not a literal.

@@ -37,6 +37,10 @@ class Changes:
         """Return whether the file was there."""
         return self._change(Path(path), None)
 
+    def keep_secret(self, path: str | Path, content: str) -> bool:
+        """Write a file that only its owner may read and no diff shows. With no content, remove it."""
+        return self._change(Path(path), _File(content.encode(), 0o600) if content else None, secret=True)
+
     def act(self, description: str) -> bool:
         """Record a change that is not a file's content. Return whether to carry it out."""
         self.diffs.append({"prepared": description + "\n"})
@@ -53,13 +57,12 @@ class Changes:
                 _store(*self._journal.pop())
             raise
 
-    def _change(self, path: Path, wanted: _File | None) -> bool:
+    def _change(self, path: Path, wanted: _File | None, secret: bool = False) -> bool:
         found = _load(path)
         if found == wanted:
             return False
-        self.diffs.append(
-            {"before_header": str(path), "after_header": str(path), "before": _show(found), "after": _show(wanted)}
-        )
+        old, new = ("(secret)\n" if secret and file else _show(file) for file in (found, wanted))
+        self.diffs.append({"before_header": str(path), "after_header": str(path), "before": old, "after": new})
         if not self.check_mode:
             before = path.readlink() if path.is_symlink() else found
             _store(path, wanted)

@@ -5,14 +5,33 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from ansible.module_utils.basic import AnsibleModule
+
 from .changes import Changes
 from .commands import Runner
 from .diagnosis.engine import diagnose
 from .errors import HostError
+from .secrets import hidden
 
 _EVIDENCE_LINES = 15
 
 Job = Callable[[Mapping[str, Any], Runner, Changes], Mapping[str, Any]]
+
+
+class DiscreetModule(AnsibleModule):
+    """For a module whose options may hold secrets, which Ansible would repeat in the result and in the host's log."""
+
+    def exit_json(self, **values: Any) -> Any:
+        super().exit_json(**values, invocation={"module_args": hidden(self.params)})
+
+    def fail_json(self, msg: str, **values: Any) -> Any:
+        super().fail_json(hidden(msg), **values, invocation={"module_args": hidden(self.params)})
+
+    def warn(self, warning: str, **options: Any) -> None:
+        super().warn(hidden(warning), **options)
+
+    def log(self, msg: str, log_args: Any = None) -> None:
+        super().log(hidden(msg), hidden(log_args))
 
 
 def run_module(module: Any, job: Job) -> None:
@@ -25,7 +44,7 @@ def run_module(module: Any, job: Job) -> None:
     except OSError as error:
         module.fail_json(changed=changes.changed, **explain(HostError(f"{error}.", output=str(error))))
     else:
-        module.exit_json(changed=changes.changed, diff=changes.diffs, **values)
+        module.exit_json(changed=changes.changed, diff=hidden(changes.diffs), **hidden(values))
 
 
 def explain(error: HostError) -> dict[str, Any]:
@@ -34,4 +53,5 @@ def explain(error: HostError) -> dict[str, Any]:
     evidence = "\n".join(error.output.strip().splitlines()[-_EVIDENCE_LINES:])
     if cause is None and (findings := diagnose(error.output)):
         cause, fix, evidence = findings[0]["cause"], findings[0]["fix"], findings[0]["evidence"]
-    return {"msg": " ".join(filter(None, (error.message, fix))), "cause": cause, "fix": fix, "evidence": evidence}
+    message = " ".join(filter(None, (error.message, fix)))
+    return hidden({"msg": message, "cause": cause, "fix": fix, "evidence": evidence})

@@ -154,10 +154,14 @@ def routable_gids(port: RdmaPort) -> list[Gid]:
     return [entry[-1] for entry in sorted(found)]
 
 
+def on_grace(gpu: PciDevice) -> bool:
+    return any(int(gpu.device, 16) in ids for ids in _GRACE_GPUS)
+
+
 def links(survey: Survey, device: PciDevice, shared: int = 0) -> Iterator[PcieLink]:
     """The links from a device up to the CPU, or to the last of the first `shared` bridges above it."""
     is_gpu = device in survey.gpus
-    if is_gpu and any(int(device.device, 16) in ids for ids in _GRACE_GPUS):
+    if is_gpu and on_grace(device):
         # Its data travels over NVLink-C2C.
         return
     if survey.system.guest:
@@ -194,7 +198,7 @@ def acs(survey: Survey) -> Acs:
     )
 
 
-def why_acs_cannot_be_cleared(survey: Survey) -> str | None:
+def why_acs_must_stay(survey: Survey) -> str | None:
     """The obstacle, and the way around it."""
     if survey.system.guest:
         return "This host is a virtual machine, and ACS belongs to its hypervisor. Enable ATS on the NIC."
@@ -203,12 +207,16 @@ def why_acs_cannot_be_cleared(survey: Survey) -> str | None:
             f"This host assigns devices to guests ({', '.join(survey.assigned_devices)}), and ACS isolates them. "
             "Enable ATS on the NIC, or use a host that has no guests."
         )
-    if survey.secure_boot.enabled:
-        return (
-            "Secure Boot locks the kernel down, so no program may write to a bridge. Turn ACS off in the firmware, "
-            "or name the switch in the kernel argument pci=disable_acs_redir=pci:VENDOR:DEVICE."
-        )
     return None
+
+
+def acs_cure(survey: Survey) -> str:
+    if survey.secure_boot.enabled and not why_acs_must_stay(survey):
+        return (
+            "Set acs_clear=true. Secure Boot lets no program write to a bridge, so that names the switches in the "
+            "kernel argument pci=disable_acs_redir, and takes a reboot."
+        )
+    return why_acs_must_stay(survey) or "Set acs_clear=true to clear it."
 
 
 def _shared(one: PciDevice, other: PciDevice) -> int:

@@ -69,11 +69,9 @@ cause:
 
 from functools import partial
 
-from ansible.module_utils.basic import AnsibleModule
-
 from ..module_utils.apt.options import REPOSITORIES, REPOSITORY
 from ..module_utils.apt.repositories import converge
-from ..module_utils.entry import run_module
+from ..module_utils.entry import DiscreetModule, run_module
 
 ARGUMENTS = {
     "name": {"type": "str"},
@@ -86,7 +84,7 @@ ARGUMENTS = {
 
 
 def main() -> None:
-    module = AnsibleModule(
+    module = DiscreetModule(
         argument_spec=ARGUMENTS,
         required_one_of=[("name", "repositories")],
         mutually_exclusive=[("repositories", option) for option in ("name", *REPOSITORY)],

@@ -15,6 +15,7 @@ author: The gpudirect.rdma maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - gpudirect.rdma.apt
   - gpudirect.rdma.apt.repositories
+  - gpudirect.rdma.apt.groups
 attributes:
   check_mode:
     description: Can predict its changes without making them.
@@ -30,75 +31,13 @@ options:
       - The host's sources, pins and packages stay as they are.
     type: bool
     default: false
-  groups:
-    description: The things to install, each with the ways to install it.
-    type: list
-    elements: dict
-    default: []
-    suboptions:
-      id:
-        description: The group's key in RV(groups).
-        type: str
-        required: true
-      choices:
-        description: The ways, best first.
-        type: list
-        elements: dict
-        required: true
-        suboptions:
-          id:
-            description: Names the choice in the result.
-            type: str
-            required: true
-          install:
-            description: Packages, each a name or C(name=version), where the version may be a glob.
-            type: list
-            elements: str
-            default: []
-          remove:
-            description: Names or globs of packages to remove if they are installed.
-            type: list
-            elements: str
-            default: []
-          pins:
-            description: apt preferences that come with this choice. They win over the repositories' own.
-            type: list
-            elements: dict
-            default: []
-            suboptions:
-              packages:
-                description: Package names or globs.
-                type: list
-                elements: str
-                required: true
-              pin:
-                description: A pin as apt takes it, such as V(version 580.*).
-                type: str
-                required: true
-              priority:
-                description: The priority.
-                type: int
-                required: true
-          expect:
-            description: Versions that packages must have, if they would be installed or stay installed.
-            type: list
-            elements: dict
-            default: []
-            suboptions:
-              packages:
-                description: Package names or globs.
-                type: list
-                elements: str
-                required: true
-              version:
-                description: A glob for the version.
-                type: str
-                required: true
-          forbid:
-            description: Names or globs of packages that must neither be installed nor stay installed.
-            type: list
-            elements: str
-            default: []
+  kernel:
+    description: Also fetch the chosen headers and modules' sources, and say which source fixes this kernel calls for.
+    type: str
+  way_back:
+    description: Also find out whether the packages that would be replaced can still be had.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -122,6 +61,7 @@ groups:
     - For each group, the C(choice) taken or null, and those C(rejected) before it, each with C(id) and C(reason).
     - C(install), C(remove), C(download_bytes) and C(installed_bytes) say what the group adds to the earlier ones.
       The last is net of the packages that are replaced or removed, and never negative.
+    - C(replaced) has the installed version of each package that the group removes, upgrades or downgrades.
   returned: success
   type: dict
   sample:
@@ -130,8 +70,20 @@ groups:
       rejected: [{id: "550", reason: "No repository has nvidia-driver-550."}]
       install: {}
       remove: []
+      replaced: {}
       download_bytes: 0
       installed_bytes: 0
+examined:
+  description:
+    - With O(kernel), C(kernel_needs) names the fixes that new headers call for, and is null if none come.
+    - C(sources) says, for each new module and each known fault that it has, whether the fix C(applies).
+  returned: success
+  type: dict
+unobtainable:
+  description: With O(way_back), the packages to be replaced that neither apt's cache nor the host's sources have.
+  returned: success
+  type: list
+  elements: str
 repository_errors:
   description: The C(name), C(message) and C(cause) of each repository that cannot be used.
   returned: success
@@ -141,38 +93,22 @@ repository_errors:
 
 from functools import partial
 
-from ansible.module_utils.basic import AnsibleModule
-
-from ..module_utils.apt.options import PINS, REPOSITORIES, STRINGS
+from ..module_utils.apt.options import GROUPS, REPOSITORIES
 from ..module_utils.apt.preflight import preflight
-from ..module_utils.entry import run_module
+from ..module_utils.entry import DiscreetModule, run_module
 
-_EXPECTATION = {
-    "packages": {"type": "list", "elements": "str", "required": True},
-    "version": {"type": "str", "required": True},
-}
-_CHOICE = {
-    "id": {"type": "str", "required": True},
-    "install": STRINGS,
-    "remove": STRINGS,
-    "pins": PINS,
-    "expect": {"type": "list", "elements": "dict", "default": [], "options": _EXPECTATION},
-    "forbid": STRINGS,
-}
-_GROUP = {
-    "id": {"type": "str", "required": True},
-    "choices": {"type": "list", "elements": "dict", "required": True, "options": _CHOICE},
-}
 ARGUMENTS = {
     "repositories": REPOSITORIES,
     "download": {"type": "bool", "default": False},
     "proxy": {"type": "str"},
-    "groups": {"type": "list", "elements": "dict", "default": [], "options": _GROUP},
+    "groups": GROUPS,
+    "kernel": {"type": "str"},
+    "way_back": {"type": "bool", "default": False},
 }
 
 
 def main() -> None:
-    module = AnsibleModule(argument_spec=ARGUMENTS, supports_check_mode=True)
+    module = DiscreetModule(argument_spec=ARGUMENTS, supports_check_mode=True)
     run_module(module, partial(preflight, warn=module.warn))
 
 

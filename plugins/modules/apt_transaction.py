@@ -12,9 +12,10 @@ description:
   - Waits for other package managers, refreshes the lists, finishes an interrupted dpkg run, and downloads everything
     before it changes a package. With nothing to do, and the sources and pins as on its last run, it uses no network.
   - No maintainer script may start, stop or restart a service, since a restart of C(openibd) cuts the connection.
-  - Refuses to remove essential packages, kernels, the boot loader, the SSH server or the network's configuration tool.
+  - Refuses to remove essential packages, kernels, the boot loader, the initramfs and its storage tools, the SSH server
+    or the network's configuration tool.
   - When a package fails to install, as in a failed DKMS build, it is removed again so that apt stays usable.
-    Whatever it replaced is not put back.
+    M(gpudirect.rdma.apt_rollback) puts back what it replaced.
 author: The gpudirect.rdma maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - gpudirect.rdma.apt
@@ -39,6 +40,12 @@ options:
     type: list
     elements: str
     default: []
+  may_remove:
+    description:
+      - Names or globs of the packages that apt may remove besides those in O(remove). Any other is an error, before
+        anything is changed. When unset, it may remove whatever the host does not need to boot or to be reached.
+    type: list
+    elements: str
   take_back:
     description:
       - Remove the packages that this module brought to the host, which it records in C(/var/lib/gpudirect/packages).
@@ -96,16 +103,15 @@ cause:
 
 from functools import partial
 
-from ansible.module_utils.basic import AnsibleModule
-
 from ..module_utils.apt.options import STRINGS
 from ..module_utils.apt.system import LOCK_TIMEOUT
 from ..module_utils.apt.transaction import transact
-from ..module_utils.entry import run_module
+from ..module_utils.entry import DiscreetModule, run_module
 
 ARGUMENTS = {
     "install": STRINGS,
     "remove": STRINGS,
+    "may_remove": {"type": "list", "elements": "str"},
     "take_back": {"type": "bool", "default": False},
     "recommends": {"type": "bool", "default": False},
     "proxy": {"type": "str"},
@@ -116,7 +122,7 @@ ARGUMENTS = {
 
 
 def main() -> None:
-    module = AnsibleModule(argument_spec=ARGUMENTS, supports_check_mode=True)
+    module = DiscreetModule(argument_spec=ARGUMENTS, supports_check_mode=True)
     run_module(module, partial(transact, warn=module.warn))
 
 

@@ -9,7 +9,7 @@ short_description: Write or remove several small configuration files in one call
 version_added: 0.1.0
 description:
   - Does in one round trip what takes M(ansible.builtin.file) and M(ansible.builtin.template) three for each file.
-  - Files are written atomically with mode 0644, in folders that are made as needed. A failure puts them all back.
+  - Files are written atomically, readable by all, in folders that are made as needed. A failure puts them all back.
 author: The gpudirect.rdma maintainers (!UNKNOWN)
 options:
   files:
@@ -30,6 +30,10 @@ options:
         description: Whether this host should have it. If not, it is removed.
         type: bool
         default: true
+      executable:
+        description: Whether it is a program.
+        type: bool
+        default: false
 attributes:
   check_mode:
     description: Reports what would change.
@@ -70,9 +74,17 @@ def job(params: Mapping[str, Any], _runner: Runner, changes: Changes) -> dict[st
         changed = [
             file["path"]
             for file in params["files"]
-            if (changes.write(file["path"], file["content"]) if file["wanted"] else changes.remove(file["path"]))
+            if (
+                changes.write(file["path"], file["content"], _mode(file))
+                if file["wanted"]
+                else changes.remove(file["path"])
+            )
         ]
     return {"changed_paths": changed}
+
+
+def _mode(file: Mapping[str, Any]) -> int:
+    return 0o755 if file["executable"] else 0o644
 
 
 def main() -> None:
@@ -80,6 +92,7 @@ def main() -> None:
         "path": {"type": "path", "required": True},
         "content": {"type": "str", "required": True},
         "wanted": {"type": "bool", "default": True},
+        "executable": {"type": "bool", "default": False},
     }
     module = AnsibleModule(
         argument_spec={"files": {"type": "list", "elements": "dict", "required": True, "options": file}},

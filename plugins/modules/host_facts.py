@@ -84,6 +84,10 @@ ansible_facts:
           description: RDMA devices, each with its firmware, ports and RoCE GIDs.
           type: list
           elements: dict
+        storage:
+          description: Storage that runs over RDMA, each with the kernel module that it needs.
+          type: list
+          elements: dict
         modules:
           description: GPU and RDMA modules that are loaded, on disk for the next kernel, and known to DKMS.
           type: dict

@@ -21,6 +21,9 @@ options:
   preflight:
     description: What M(gpudirect.rdma.apt_preflight) returned for the C(preflight) part of an earlier plan.
     type: dict
+  trial:
+    description: What M(gpudirect.rdma.dkms_trial) returned for the C(trial) part of an earlier plan.
+    type: dict
   save:
     description:
       - Write the plan to C(HOST.plan.json) in C(gpudirect_report_dir).
@@ -47,7 +50,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 plan:
-  description: The plan, with a section for each role.
+  description: The plan, with a section for each role. A URL's user, password and query values are C(***) in it.
   returned: success
   type: dict
   sample: {driver: {branch: 580, flavor: open, kind: datacenter}, cuda: {version: "13.0"}, rdma_path: peermem}

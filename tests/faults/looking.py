@@ -1,5 +1,16 @@
 """Reads a lab host with none of the collection's code."""
 
+import os
+import signal
+import subprocess
+from contextlib import contextmanager
+
+from tests.lab import runs
+from tests.lab.archive import mirrored
+from tests.lab.distributions import SECURITY_ARCHIVE
+from tests.lab.host import ansible_environment
+from tests.lab.settings import MIRROR
+
 VERIFIED = ("verified", {})
 PENDING = ("pending", {})
 # For a test that is about something else, and need not wait for these builds.
@@ -47,3 +58,37 @@ def apt_works(host):
         not read(host, "dpkg --audit")
         and host.run("apt-get update -qq --error-on=any; apt-get check", check=False).returncode == 0
     )
+
+
+def add_the_security_suite(host):
+    codename = read(host, "dpkg-query -W -f '${Provides}' tzdata | cut -d- -f2")
+    source = f"deb {MIRROR}{mirrored(SECURITY_ARCHIVE)} {codename}-security main"
+    write(host, "/etc/apt/sources.list.d/security.list", source)
+
+
+def install_the_newest_kernel(host, *others):
+    """Return what apt said. In a container the kernel's own hook leaves GRUB's menu alone."""
+    add_the_security_suite(host)
+    install = "DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends linux-image-amd64"
+    return host.run(f"apt-get update; {install} {' '.join(others)} 2>&1; update-grub").stdout
+
+
+def newest_kernel(host):
+    return read(host, "linux-version list | linux-version sort | tail -n 1")
+
+
+def loaded_modules(host):
+    return set(read(host, "cut -d' ' -f1 /proc/modules").split())
+
+
+@contextmanager
+def started(host, folder, **variables):
+    with (folder / "ansible.log").open("a") as log:
+        argv = runs.command([host], folder, "site.yml", gpudirect_reboot="never", **variables)
+        streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+        with subprocess.Popen(argv, env=ansible_environment(), start_new_session=True, **streams) as playbook:
+            try:
+                yield playbook
+            finally:
+                if playbook.poll() is None:
+                    os.killpg(playbook.pid, signal.SIGKILL)

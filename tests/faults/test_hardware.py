@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.faults.looking import NO_BUILDS, PENDING, VERIFIED, apt_works, packages, read, state
+from tests.faults.looking import NO_BUILDS, PENDING, VERIFIED, apt_works, boot_id, loaded_modules, packages, read, state
 from tests.lab.host import forget
 from tests.lab.settings import MIRROR
 from tests.lab.standins import grid
@@ -82,15 +82,54 @@ def test_another_vgpu_takes_the_users_installer_and_token(create, site, tmp_path
     assert "a-secret-token" not in run.output
 
 
-def test_under_secure_boot_every_module_is_signed_with_the_enrolled_key(create, site):
-    host = create("--profile=secure-boot", "--container-only")
+def test_under_secure_boot_modules_that_an_enrolled_key_signed_load(create, site):
+    host = create("--profile=secure-boot")
     request = "openssl req -x509 -nodes -newkey rsa:2048 -outform DER -subj /CN=lab-module-key"
     host.run(f"mkdir -p /var/lib/dkms; {request} -keyout {KEY}.key -out {KEY}.pub")
     assert "secure_boot_no_key" in site(host).outcome[1].values()
     host.control("enrol", f"{KEY}.pub")
-    assert site(host, gpudirect_reboot="never", dpdk_gpudev_enabled=False).outcome == PENDING
-    signers = read(host, 'modinfo -k "$(ls /lib/modules)" -F signer nvidia nvidia_peermem mlx_compat gdrdrv')
-    assert signers.split() == ["lab-module-key"] * 4
+
+    assert site(host, dpdk_gpudev_enabled=False).outcome == VERIFIED
+
+    assert "Secure boot enabled" in read(host, "dmesg")
+    assert read(host, "cat /sys/module/module/parameters/sig_enforce") == "Y"
+    assert read(host, "modinfo -F signer nvidia nvidia_peermem mlx_compat gdrdrv").split() == ["lab-module-key"] * 4
+    unsigned = "cp $(modinfo -n gdrdrv) /tmp/gdrdrv.ko; strip -g /tmp/gdrdrv.ko; rmmod gdrdrv; insmod /tmp/gdrdrv.ko"
+    assert "Key was rejected" in host.run(unsigned, check=False).stderr
+
+
+def test_under_secure_boot_a_host_without_the_key_is_not_rebooted(staged, create, site):
+    host = create(staged, "--profile=secure-boot", "--as=vm")
+    before = boot_id(host), state(host)
+    assert "nvidia" not in loaded_modules(host)
+    assert site(host).outcome == ("failed", {"plan": "secure_boot_no_key"})
+    assert (boot_id(host), state(host)) == before
+
+
+def test_branch_620_gets_its_own_kind_of_fabric_manager(create, site):
+    host = create("--profile=nvswitch")
+    run = site(host, cuda_driver_pkg=620, gpudirect_rdma_path="dmabuf", **NO_BUILDS)
+    assert (run.outcome, run.check("fabric_manager")["status"]) == (VERIFIED, "pass")
+    assert packages(host)["libnvidia-fmdrv1"].startswith(read(host, "cat /sys/module/nvidia/version"))
+
+
+def test_nfs_over_rdma_gets_ofeds_module(create, site):
+    host = create()
+    host.run("echo 'nas:/data /mnt nfs proto=rdma,noauto 0 0' >>/etc/fstab")
+    assert site(host, gpudirect_reboot="never", **NO_BUILDS).outcome == PENDING
+    assert read(host, 'modinfo -k "$(ls /lib/modules)" -F version rpcrdma') == "25.10"
+
+
+def test_kernel_arguments_that_never_apply_cost_one_reboot(create, site):
+    host = create("--profile=h100", "--container-only")
+    variables = {"gpudirect_rdma_path": "dmabuf", **NO_BUILDS}
+    before = boot_id(host)
+    first = site(host, **variables)
+    after = boot_id(host)
+    second = site(host, **variables)
+    assert before != after == boot_id(host)
+    for run in (first, second):
+        assert "kernel_args_not_applied" in {check["cause"] for check in run.report["checks"]}
 
 
 def test_a_host_with_no_internet_takes_the_guides_local_repository(create, site):

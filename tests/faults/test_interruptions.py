@@ -1,16 +1,10 @@
 """Runs that are killed, and things that go wrong under a run."""
 
-import os
 import shlex
-import signal
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 
-from tests.faults.looking import NO_BUILDS, PENDING, VERIFIED, apt_works, boot_id, packages, read, state, write
-from tests.lab import runs
-from tests.lab.host import ansible_environment
+from tests.faults.looking import NO_BUILDS, PENDING, VERIFIED, apt_works, boot_id, packages, read, started, state, write
 
 # In the order in which a run comes to them. Each run must mend what the one before it left, to get further.
 STAGES = (
@@ -23,19 +17,6 @@ STAGES = (
     r"mkinitramfs",
     r"grub-mkconfig",
 )
-
-
-@contextmanager
-def started(host, folder):
-    with (folder / "ansible.log").open("a") as log:
-        argv = runs.command([host], folder, "site.yml", gpudirect_reboot="never")
-        streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-        with subprocess.Popen(argv, env=ansible_environment(), start_new_session=True, **streams) as playbook:
-            try:
-                yield playbook
-            finally:
-                if playbook.poll() is None:
-                    os.killpg(playbook.pid, signal.SIGKILL)
 
 
 def test_after_a_kill_in_every_stage_one_more_run_reaches_the_same_state(staged, create, site, tmp_path):

@@ -17,6 +17,9 @@ def test_the_older_operators_with_helm_3_give_a10s_a_grid_driver_and_t4s_the_usu
     world.add(objects.azure_node("a10", "Standard_NV36ads_A10_v5"), objects.azure_node("t4", "Standard_NC24rs_T4_v3"))
     (tmp_path / "token").write_text(TOKEN)
     variables = OLDER | {"gpu_operator_vgpu_image": GRID, "gpu_operator_vgpu_token_file": tmp_path / "token"}
+    variables["gpu_operator_values"] = {
+        "driver": {"env": [{"name": "HTTP_PROXY", "value": f"http://bob:{TOKEN}@proxy"}]}
+    }
 
     run = world.play("kubernetes.yml", "-vvv", "--diff", helm="helm3", **variables)
 

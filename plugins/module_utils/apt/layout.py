@@ -48,14 +48,21 @@ class Layout:
         # The first record that matches wins, so ours sort before NVIDIA's cuda-repository-pin-600.
         return self.paths.preference_parts / f"00-{PREFIX}{name}.pref"
 
+    def logins(self, name: str) -> Path:
+        return self.paths.login_parts / f"{PREFIX}{name}.conf"
+
+    def files(self, name: str) -> list[Path]:
+        """Every file that a repository can have. The name may be a glob."""
+        sources = [self.source(name), self.source(name, ".list")]
+        return [self.keyring(name), *sources, self.pins(name), self.freeze(name), self.logins(name)]
+
     def freeze(self, name: str) -> Path:
         # After 50unattended-upgrades and its like, any of which may clear the list.
         return self.paths.etc / "apt.conf.d" / f"99-{PREFIX}{name}.conf"
 
     def names(self) -> list[str]:
         """Return the repositories of which the host has any file."""
-        files = (self.keyring("*"), self.source("*"), self.source("*", ".list"), self.pins("*"), self.freeze("*"))
-        found = {path.stem.partition(PREFIX)[2] for glob in files for path in glob.parent.glob(glob.name)}
+        found = {path.stem.partition(PREFIX)[2] for glob in self.files("*") for path in glob.parent.glob(glob.name)}
         found.update(path.name for path in self.unpacked.glob("*"))
         found.update(name for text in read_sources(self.paths).values() for name in sources.replacers(text))
         return sorted(found)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..errors import HostError
-from .system import without_passwords
+from ..secrets import hidden, split_credentials
 
 THIS_REPOSITORY = "repository"
 GLOB = r"[\w*?\[][\w*?\[\]!+.:~-]*"
@@ -46,6 +46,23 @@ REPOSITORIES = {
     "elements": "dict",
     "options": {"name": {"type": "str", "required": True}, **REPOSITORY},
 }
+_EXPECTATION = {
+    "packages": {"type": "list", "elements": "str", "required": True},
+    "version": {"type": "str", "required": True},
+}
+_CHOICE = {
+    "id": {"type": "str", "required": True},
+    "install": STRINGS,
+    "remove": STRINGS,
+    "pins": PINS,
+    "expect": {"type": "list", "elements": "dict", "default": [], "options": _EXPECTATION},
+    "forbid": STRINGS,
+}
+_GROUP = {
+    "id": {"type": "str", "required": True},
+    "choices": {"type": "list", "elements": "dict", "required": True, "options": _CHOICE},
+}
+GROUPS = {"type": "list", "elements": "dict", "default": [], "options": _GROUP}
 
 
 @dataclass(frozen=True)
@@ -70,20 +87,22 @@ class Repository:
     freeze: tuple[str, ...] = ()
     supersedes: tuple[str, ...] = ()
     hint: str = ""
+    # What the URLs held of users and passwords, as lines of apt's auth.conf.
+    logins: str = ""
 
     @property
     def has_source(self) -> bool:
         return bool(self.url or self.local_deb)
 
     def blamed_for(self, error: HostError) -> HostError:
-        message = " ".join(filter(None, (f"Repository {self.name}:", without_passwords(error.message), self.hint)))
+        message = " ".join(filter(None, (f"Repository {self.name}:", hidden(error.message), self.hint)))
         return HostError(message, cause=error.cause, fix=error.fix, output=error.output)
 
 
 def checked(value: str, pattern: str, what: str) -> str:
     value = value.strip()
     if not re.fullmatch(pattern, value, re.ASCII):
-        raise HostError(f"{without_passwords(value)!r} is not {what}.")
+        raise HostError(f"{hidden(value)!r} is not {what}.")
     return value
 
 
@@ -143,7 +162,26 @@ def _repository(name: str, entry: Mapping[str, Any]) -> Repository:
         raise HostError("A url needs key_urls and fingerprints.")
     if repository.has_source and repository.suite.endswith("/") == bool(repository.components):
         raise HostError("A suite that ends in / is flat and takes no components; any other needs some.")
-    return repository
+    return _with_logins_apart(repository)
+
+
+def _with_logins_apart(repository: Repository) -> Repository:
+    """Anyone may read a source file or a command line."""
+    url, local_deb, *keys = parts = [
+        split_credentials(each) for each in (repository.url, repository.local_deb, *repository.key_urls)
+    ]
+    if "?" in url[0]:
+        raise HostError(f"apt adds paths to the URL {hidden(repository.url)}, so it cannot have a query.")
+    if any(re.search(r"\s", user + password) for _url, user, password in parts):
+        raise HostError("apt cannot use a user name or a password that holds a space.")
+    logins = "".join(
+        f"machine {place.partition('?')[0]} login {user}{f' password {password}' if password else ''}\n"
+        for place, user, password in parts
+        if user
+    )
+    return replace(
+        repository, url=url[0], local_deb=local_deb[0], key_urls=tuple(key[0] for key in keys), logins=logins
+    )
 
 
 def _each(values: Iterable[str] | None, pattern: str, what: str) -> tuple[str, ...]:

@@ -50,7 +50,7 @@ class Record:
             for name, package in packages.items()
             if name not in ours or name in adopted or package.held or is_vital(name, packages)
         ]
-        needed = _needed_by(theirs, packages)
+        needed = needed_by(theirs, packages)
         return sorted(ours - needed), sorted(ours & needed)
 
     def purgeable(self) -> list[str]:
@@ -74,7 +74,7 @@ class Record:
             files.remove(self._path)
 
 
-def _needed_by(names: Iterable[str], packages: Mapping[str, Package]) -> set[str]:
+def needed_by(names: Iterable[str], packages: Mapping[str, Package]) -> set[str]:
     """Follow every installed alternative and provider, since keeping too much is the safe mistake."""
     providers: dict[str, list[str]] = {}
     for name, package in packages.items():

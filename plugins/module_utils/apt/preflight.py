@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import Any
 from ..changes import Changes
 from ..commands import Runner
 from ..errors import HostError
-from . import database
+from . import database, rollback, unpacked
 from .layout import Trust, pins_text
 from .options import Pin, Repository, parse_pins, parse_repositories
 from .repositories import TIMEOUT
@@ -47,18 +48,35 @@ class Choice:
 def preflight(
     params: Mapping[str, Any], runner: Runner, changes: Changes, warn: Callable[[str], None]
 ) -> dict[str, Any]:
+    with resolved(params, runner, warn) as (chooser, answers):
+        answers |= {"examined": None, "unobtainable": []}
+        if params["kernel"]:
+            try:
+                answers["examined"] = unpacked.examined(chooser.apt, chooser.solution.install, params["kernel"])
+            except HostError as error:
+                warn(f"The modules' sources were not examined. {error.message}")
+        if params["way_back"] and (old := rollback.worth_keeping(chooser.replaced, chooser.solution.remove)):
+            answers["unobtainable"] = rollback.Shelf(chooser.trial, old).lacking
+        if params["download"] and not changes.check_mode:
+            chooser.download(changes)
+    return answers
+
+
+@contextmanager
+def resolved(
+    params: Mapping[str, Any], runner: Runner, warn: Callable[[str], None]
+) -> Iterator[tuple[Chooser, dict[str, Any]]]:
+    """Yield the throwaway state with each group's choice made, and the answers."""
     repositories = parse_repositories(params["repositories"] or ())
     groups = [
         (group["id"], [(entry["id"], Choice.parse(entry)) for entry in group["choices"]]) for group in params["groups"]
     ]
     with host_apt(runner, params["proxy"], TIMEOUT) as host:
-        trial = Trial(host, warn)
+        trial = Trial(host, warn, repositories)
         apt, errors = _prepare(trial, repositories)
-        chooser = _Chooser(trial, apt)
+        chooser = Chooser(trial, apt)
         outcomes = {name: chooser.choose(choices) for name, choices in groups}
-        if params["download"] and not changes.check_mode:
-            chooser.download(changes)
-    return {"groups": outcomes, "repository_errors": errors}
+        yield chooser, {"groups": outcomes, "repository_errors": errors}
 
 
 def _prepare(trial: Trial, repositories: Sequence[Repository]) -> tuple[Apt, list[dict[str, Any]]]:
@@ -101,43 +119,52 @@ def _copy_missing(paths: Iterable[Path], folder: Path) -> None:
             shutil.copy2(path, folder)
 
 
-class _Chooser:
+class Chooser:
     def __init__(self, trial: Trial, apt: Apt) -> None:
+        self.trial = trial
         self._pins = trial.preferences / "0.pref"
-        self._apt = apt
+        self.apt = apt
         self._packages = database.installed(apt)
         self._chosen = Choice(Request())
-        self._solution = Solution((), {}, ())
+        self.solution = Solution((), {}, ())
+        # What the mending of an interrupted run removes, until a group has reported it.
+        self._mended: tuple[str, ...] = ()
         if database.interrupted(apt, self._packages):
             self._assume_repaired()
 
+    @property
+    def replaced(self) -> dict[str, str]:
+        """The installed version of each package that the choices remove, upgrade or downgrade."""
+        changed = (*self.solution.install, *self.solution.remove)
+        return {name: self._packages[name].version for name in changed if name in self._packages}
+
     def choose(self, choices: Sequence[tuple[str, Choice]]) -> dict[str, Any]:
-        before = self._solution
+        before = self.solution
         taken, rejected = None, []
         for name, choice in choices:
             try:
-                self._solution = self._try(self._chosen + choice)
+                self.solution = self._try(self._chosen + choice)
             except HostError as error:
                 rejected.append({"id": name, "reason": error.message})
             else:
                 taken, self._chosen = name, self._chosen + choice
                 break
+        self._pins.write_text(pins_text(self._chosen.pins))
         return {"choice": taken, "rejected": rejected, **self._added_to(before)}
 
     def download(self, changes: Changes) -> None:
         """Put the chosen packages in the host's own cache, where a later transaction finds them."""
-        if not self._solution.install:
+        if not self.solution.install:
             return
-        self._pins.write_text(pins_text(self._chosen.pins))
-        archives = self._apt.paths.archives
+        archives = self.apt.paths.archives
         before = {(path, path.stat().st_ino) for path in archives.glob("*.deb")}
-        download(self._apt.configured({"Dir::Cache::archives": archives}), self._solution)
+        download(self.apt.configured({"Dir::Cache::archives": archives}), self.solution)
         if new := {(path, path.stat().st_ino) for path in archives.glob("*.deb")} - before:
             changes.act("\n".join(f"Download {path.name}" for path, _inode in sorted(new)))
 
     def _try(self, choice: Choice) -> Solution:
         self._pins.write_text(pins_text(choice.pins))
-        solution = solve(self._apt, choice.request, self._packages)
+        solution = solve(self.apt, choice.request, self._packages)
         versions = {name: each.version for name, each in self._packages.items() if name not in solution.remove}
         for name, version in {**versions, **solution.install}.items():
             fate = "be installed" if name in solution.install else "stay installed"
@@ -149,33 +176,36 @@ class _Chooser:
         return solution
 
     def _added_to(self, before: Solution) -> dict[str, Any]:
-        install = dict(sorted(self._solution.install.items() - before.install.items()))
-        remove = sorted(set(self._solution.remove) - set(before.remove))
-        shown = records(self._apt, install).values()
+        install = dict(sorted(self.solution.install.items() - before.install.items()))
+        remove = sorted(set(self.solution.remove) - set(before.remove))
+        shown = records(self.apt, install).values()
         grown = sum(int(field(record, "Installed-Size") or 0) for record in shown) * 1024
         freed = sum(self._packages[name].size for name in (*install, *remove) if name in self._packages)
+        mended, self._mended = self._mended, ()
         return {
             "install": install,
-            "remove": remove,
+            "remove": [*remove, *mended],
+            "replaced": {name: version for name, version in self.replaced.items() if name in (*install, *remove)},
             "download_bytes": sum(int(field(record, "Size") or 0) for record in shown),
             "installed_bytes": max(grown - freed, 0),
         }
 
     def _assume_repaired(self) -> None:
         """apt resolves nothing while dependencies are broken, and a transaction begins by mending them."""
-        repair = solve(self._apt, Request(), self._packages)
-        admin = self._apt.paths.status.parent
-        current = self._apt.runner.must(["dpkg-query", f"--admindir={admin}", "--status"]).stdout
+        repair = solve(self.apt, Request(), self._packages)
+        self._mended = repair.remove
+        admin = self.apt.paths.status.parent
+        current = self.apt.runner.must(["dpkg-query", f"--admindir={admin}", "--status"]).stdout
         changed = {*repair.install, *repair.remove}
         kept = [
             record
             for record in current.strip().split("\n\n")
             if not {(name := field(record, "Package")), f"{name}:{field(record, 'Architecture')}"} & changed
         ]
-        added = [f"{record}\nStatus: install ok installed" for record in records(self._apt, repair.install).values()]
-        status = self._apt.folder / "status"
+        added = [f"{record}\nStatus: install ok installed" for record in records(self.apt, repair.install).values()]
+        status = self.apt.folder / "status"
         status.write_text("\n\n".join(kept + added) + "\n")
-        self._apt = self._apt.configured({"Dir::State::status": status})
+        self.apt = self.apt.configured({"Dir::State::status": status})
         self._packages = {name: each for name, each in self._packages.items() if name not in repair.remove}
         for name, version in repair.install.items():
             self._packages[name] = replace(self._packages.get(name, database.Package("")), version=version)

@@ -12,6 +12,7 @@ from typing import Any
 from ..changes import Changes
 from ..commands import Runner
 from ..errors import HostError
+from ..secrets import hidden
 from .layout import PREFIX, Layout, Trust, freeze_text, pins_text, read_sources
 from .options import Repository, parse_repositories
 from .system import host_apt
@@ -26,7 +27,7 @@ def converge(
 ) -> dict[str, Any]:
     repositories = parse_repositories([params] if params["name"] is not None else params["repositories"])
     with host_apt(runner, params["proxy"], TIMEOUT) as apt:
-        trial = Trial(apt, warn)
+        trial = Trial(apt, warn, repositories)
         if params["exclusive"]:
             listed = {repository.name for repository in repositories}
             repositories += [Repository(name, present=False) for name in trial.host.names() if name not in listed]
@@ -86,6 +87,7 @@ def _write(layout: Layout, repositories: Sequence[Repository], trusts: Mapping[s
     for repository in repositories:
         trust = trusts.get(repository.name, Trust(b""))
         _put(changes, layout.keyring(repository.name), trust.keyring)
+        changes.keep_secret(layout.logins(repository.name), repository.logins)
         _put(changes, layout.freeze(repository.name), freeze_text(repository.freeze))
         _put(changes, layout.pins(repository.name), pins_text(repository.pins, trust.selector))
     ours = [layout.source(each.name, suffix) for each in repositories for suffix in (".sources", ".list")]
@@ -98,6 +100,7 @@ def _write(layout: Layout, repositories: Sequence[Repository], trusts: Mapping[s
 
 def _put(changes: Changes, path: Path, content: str | bytes) -> None:
     if content:
-        changes.write(path, content)
+        # A source that is copied from one of the user's has its password too.
+        changes.write(path, content, 0o644 if hidden(content) == content else 0o600)
     else:
         changes.remove(path)

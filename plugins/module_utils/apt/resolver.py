@@ -18,6 +18,9 @@ _PACKAGE = rf"[a-z0-9][a-z0-9+.-]*[a-z0-9+](:[a-z0-9]+)?(={GLOB})?"
 _VITAL = (
     *("linux-image-*", "linux-modules-[0-9]*", "linux-modules-extra-*"),
     *("grub-pc", "grub-efi-a*64", "grub-efi-*-signed", "grub2-common", "shim-signed", "systemd-sysv", "udev"),
+    *("initramfs-tools", "initramfs-tools-core", "dracut", "dracut-core", "kmod", "cryptsetup", "cryptsetup-initramfs"),
+    *("lvm2", "dmsetup", "mdadm", "multipath-tools", "multipath-tools-boot", "open-iscsi"),
+    *("zfs-dkms", "zfs-initramfs", "zfsutils-linux", "btrfs-progs", "xfsprogs"),
     *("openssh-server", "dropbear", "sudo", "python3", "apt", "netplan.io", "network-manager", "ifupdown"),
 )
 _FLAGS = ("--yes", "--quiet", "--allow-downgrades", "--allow-change-held-packages", "--ignore-hold")

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ..commands import NOT_FOUND, Result, Runner
 from ..errors import HostError
+from ..secrets import hidden
 
 ATTEMPTS = 3
 # Long enough for an earlier run, whose connection dropped, to finish building a driver.
@@ -23,6 +24,7 @@ _PATHS = {
     "source_list": "Dir::Etc::sourcelist/f",
     "source_parts": "Dir::Etc::sourceparts/d",
     "preference_parts": "Dir::Etc::preferencesparts/d",
+    "login_parts": "Dir::Etc::netrcparts/d",
     "lists": "Dir::State::lists/d",
     "archives": "Dir::Cache::archives/d",
     "status": "Dir::State::status/f",
@@ -44,6 +46,7 @@ class Paths:
     source_list: Path
     source_parts: Path
     preference_parts: Path
+    login_parts: Path
     lists: Path
     archives: Path
     status: Path
@@ -64,12 +67,15 @@ class Apt:
         lines = [*(f"#clear {key};\n" for key in cleared), *(f'{key} "{value}";\n' for key, value in settings.items())]
         return replace(self, configuration=self.configuration + "".join(lines))
 
-    def run(self, program: str, *arguments: str, env: Mapping[str, str] | None = None) -> Result:
+    def run(
+        self, program: str, *arguments: str, env: Mapping[str, str] | None = None, cwd: Path | None = None
+    ) -> Result:
         with tempfile.NamedTemporaryFile("w", dir=self.folder, suffix=".conf") as file:
             file.write(self.configuration)
             file.flush()
-            result = self.runner.run([program, "-c", file.name, *arguments], timeout=self.timeout, env=env)
-        return Result(result.rc, result.stdout, without_passwords(result.stderr))
+            argv = [program, "-c", file.name, *arguments]
+            result = self.runner.run(argv, timeout=self.timeout, env=env, cwd=str(cwd) if cwd else None)
+        return Result(result.rc, result.stdout, hidden(result.stderr))
 
     def read(self, program: str, *arguments: str) -> str:
         """Return the output of a query, which has to succeed."""
@@ -78,10 +84,10 @@ class Apt:
             raise HostError(f"`{program} {arguments[0]}` failed: {complaint(result)}", output=result.stderr)
         return result.stdout
 
-    def fetch(self, program: str, *arguments: str) -> Result:
+    def fetch(self, program: str, *arguments: str, cwd: Path | None = None) -> Result:
         """Run a command that downloads. apt retries a lost connection, but not a corrupt or missing file."""
         for _attempt in range(ATTEMPTS):
-            result = self.run(program, *arguments)
+            result = self.run(program, *arguments, cwd=cwd)
             if result.ok or result.timed_out:
                 break
         return result
@@ -89,6 +95,14 @@ class Apt:
     def download(self, url: str, target: Path) -> Result:
         """Fetch a file as apt would, with its proxies, credentials and certificates."""
         return self.fetch(_HELPER, "-o", "APT::Sandbox::User=root", "download-file", url, str(target))
+
+    def download_packages(self, versions: Mapping[str, str], folder: Path) -> None:
+        """Put these packages' files in `folder`, whether they are installed or not."""
+        folder.mkdir(exist_ok=True)
+        items = [f"{name}={version}" for name, version in versions.items()]
+        arguments = ("download", "-o", "APT::Sandbox::User=root", *items)
+        if items and not (result := self.fetch("apt-get", *arguments, cwd=folder)).ok:
+            raise HostError(f"The packages cannot be downloaded: {complaint(result)}", output=result.stderr)
 
     def update(self) -> Result:
         # By default a repository that cannot be reached is only a warning.
@@ -116,7 +130,7 @@ def host_apt(runner: Runner, proxy: str | None, timeout: float, lock_timeout: fl
     settings = dict(_SETTINGS)
     if proxy:
         if not re.fullmatch(r'(https?|socks5h)://[^\s"]+', proxy):
-            raise HostError(f"The proxy {without_passwords(proxy)!r} is not a URL such as http://proxy:3128.")
+            raise HostError(f"The proxy {hidden(proxy)!r} is not a URL such as http://proxy:3128.")
         settings.update({"Acquire::http::Proxy": proxy, "Acquire::https::Proxy": proxy})
     # /tmp may be in memory, and a local repository is gigabytes.
     with tempfile.TemporaryDirectory(prefix="gpudirect-apt-", dir=paths.root / "var/tmp") as folder:
@@ -131,10 +145,6 @@ def complaint(result: Result) -> str:
         return "it did not finish in time."
     lines = re.findall(r"^E: (.+)", result.stderr, re.MULTILINE) or result.output.splitlines()[-1:] or ["no output"]
     return " ".join(lines[0].split()).rstrip(".") + "."
-
-
-def without_passwords(text: str) -> str:
-    return re.sub(r"(?<=://)[^/\s]+@", "", text)
 
 
 def _find_paths(runner: Runner) -> Paths:

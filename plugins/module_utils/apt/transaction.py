@@ -5,27 +5,20 @@ from __future__ import annotations
 import hashlib
 import re
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from fnmatch import fnmatchcase
-from functools import partial
 from typing import Any
 
 from ..changes import Changes
 from ..commands import Result, Runner
 from ..errors import HostError
-from . import database, locks, services
+from . import database, dpkg, locks, services
 from .layout import PREFIX, read_sources
 from .ownership import Record
-from .resolver import Request, Solution, UnresolvableError, download, solve
+from .resolver import Request, Solution, UnresolvableError, download, matches, solve
 from .system import Apt, complaint, host_apt
 
-_ENVIRONMENT = {
-    "DEBIAN_FRONTEND": "noninteractive",
-    "APT_LISTCHANGES_FRONTEND": "none",
-    "UCF_FORCE_CONFFOLD": "1",
-    **services.ENVIRONMENT,
-}
 _MAKE_LOG_BYTES = 500_000
 _DISK_FULL = "A disk is full; once there is room, the next run carries on."
 
@@ -40,10 +33,8 @@ def transact(
         if params["take_back"] and request != Request():
             raise HostError("take_back works out its own packages, so it excludes install and remove.")
         with host_apt(runner, params["proxy"], params["timeout"], params["lock_timeout"]) as host:
-            apt = host.configured({"DPkg::Options::": "--force-confold"})
-            # Or a package whose unpacking was cut short could be neither replaced by another nor taken back.
-            apt = apt.configured({"DPkg::Options::": "--force-remove-reinstreq"})
-            transaction = _Transaction(apt, changes, request, params["recommends"], warn)
+            apt = dpkg.unattended(host)
+            transaction = _Transaction(apt, changes, request, params["recommends"], params["may_remove"], warn)
             with nullcontext() if changes.check_mode else locks.one_transaction(apt):
                 solution, kept = transaction.take_back() if params["take_back"] else (transaction.run(), [])
     except HostError as error:
@@ -54,8 +45,15 @@ def transact(
 
 class _Transaction:
     def __init__(
-        self, apt: Apt, changes: Changes, request: Request, recommends: bool, warn: Callable[[str], None]
+        self,
+        apt: Apt,
+        changes: Changes,
+        request: Request,
+        recommends: bool,
+        may_remove: Sequence[str] | None,
+        warn: Callable[[str], None],
     ) -> None:
+        self._may_remove = may_remove
         self._warn = warn
         self._apt = apt
         self._changes = changes
@@ -89,7 +87,7 @@ class _Transaction:
         if self._changes.act("Forget which packages the collection installed"):
             if leftovers := self._record.purgeable():
                 with services.denied(self._apt.paths.root):
-                    result = self._dpkg("--purge", *leftovers)
+                    result = dpkg.run(self._apt, "--purge", *leftovers)
                 if not result.ok:
                     raise HostError(f"dpkg cannot purge {', '.join(leftovers)}.", output=result.output)
             self._record.forget()
@@ -165,7 +163,7 @@ class _Transaction:
         """Finish an interrupted dpkg run, as far as it takes for apt to solve the request."""
         self._changes.act("Finish an interrupted dpkg run")
         # What dpkg cannot finish alone is left to apt, which may be about to replace or remove that very package.
-        self._dpkg("--configure", "--pending")
+        dpkg.run(self._apt, "--configure", "--pending")
         try:
             return self._solve(self._request)
         except UnresolvableError:
@@ -176,12 +174,21 @@ class _Transaction:
         self._execute(mending)
         return self._solve(self._request)
 
-    def _dpkg(self, *arguments: str) -> Result:
-        options = self._apt.read("apt-config", "dump", "--no-empty", "--format=%v%n", "DPkg::Options").splitlines()
-        run = partial(self._apt.runner.run, timeout=self._apt.timeout, env=_ENVIRONMENT)
-        return locks.when_free(self._apt, lambda: run(["dpkg", *options, *arguments]))
+    def _refuse_surprises(self, solution: Solution) -> None:
+        if self._may_remove is None:
+            return
+        allowed = (*self._may_remove, *self._request.remove)
+        # What dpkg left half done does not work, and apt may need it out of the way.
+        working = [name for name in solution.remove if name in self._before and self._before[name].finished]
+        if surprises := [name for name in working if not matches(name, allowed)]:
+            raise HostError(
+                f"apt would also remove {', '.join(surprises)}, which the plan did not show.",
+                cause="apt_unplanned_removal",
+                fix="Nothing was removed. Run again, to plan with the repositories as they are now.",
+            )
 
     def _execute(self, solution: Solution) -> None:
+        self._refuse_surprises(solution)
         download(self._apt, solution)
         self._record.add(solution.install.keys() - self._before.keys())
         result = self._apply(solution)
@@ -199,13 +206,14 @@ class _Transaction:
             # The packages are not at fault then, and removing them would need room for an initramfs too.
             ending = _DISK_FULL if "No space left on device" in output else self._back_out()
             raise HostError(" ".join(filter(None, (what, ending))), output=output)
-        if collateral := sorted(set(solution.remove) - set(self._request.removals(solution.remove))):
+        foreseen = {*self._request.removals(solution.remove), *(self._may_remove or ())}
+        if collateral := sorted(set(solution.remove) - foreseen):
             self._warn(f"apt also had to remove {', '.join(collateral)}.")
 
     def _apply(self, solution: Solution) -> Result:
         self._announce(solution)
         command = (*solution.command, *(() if solution.remove else ("--no-remove",)))
-        return locks.when_free(self._apt, lambda: self._apt.run("apt-get", *command, env=_ENVIRONMENT))
+        return locks.when_free(self._apt, lambda: self._apt.run("apt-get", *command, env=dpkg.ENVIRONMENT))
 
     def _announce(self, solution: Solution) -> None:
         lines = [f"Remove {name}" for name in solution.remove]

@@ -10,7 +10,7 @@ from pathlib import Path
 from ..errors import HostError
 from . import identity, local_deb
 from .keys import trusted_keyring
-from .layout import Layout, Trust
+from .layout import Layout, Trust, read_sources
 from .options import THIS_REPOSITORY, Repository
 from .system import Apt, complaint
 
@@ -20,7 +20,7 @@ _HOOKS = ("APT::Update::Pre-Invoke", "APT::Update::Post-Invoke", "APT::Update::P
 
 
 class Trial:
-    def __init__(self, host: Apt, warn: Callable[[str], None]) -> None:
+    def __init__(self, host: Apt, warn: Callable[[str], None], repositories: Sequence[Repository] = ()) -> None:
         self.host = Layout.of_host(host.paths)
         self.layout = Layout(host.paths, host.folder / "keyrings", host.folder / "unpacked")
         self.lists = host.folder / "lists"
@@ -35,6 +35,7 @@ class Trial:
             {
                 "Dir::State::lists": self.lists,
                 "Dir::Etc::preferencesparts": self.preferences,
+                "Dir::Etc::netrcparts": self._logins(host.folder / "auth.conf.d", repositories),
                 "Dir::Cache": self.cache,
                 "Dir::Cache::archives": self.cache,
                 "Dir::Log": self.cache,
@@ -96,6 +97,19 @@ class Trial:
         self.trusts[repository.name] = replace(self.trusts[repository.name], selector=selector)
         for twin in twins:
             self.warn(f"The pins of repository {repository.name} also apply to {twin.url}: apt cannot tell them apart.")
+
+    def as_it_is(self) -> Apt:
+        """Return an apt with the sources that the host has now."""
+        return self._reading(read_sources(self.host.paths))
+
+    def _logins(self, folder: Path, repositories: Sequence[Repository]) -> Path:
+        """The first line that matches wins, so the new passwords come before the host's."""
+        folder.mkdir(mode=0o700)
+        for path in self.host.paths.login_parts.glob("*"):
+            (folder / path.name).symlink_to(path)
+        (folder / "0.conf").touch(mode=0o600)
+        (folder / "0.conf").write_text("".join(repository.logins for repository in repositories))
+        return folder
 
     def _alone(self, repository: Repository) -> Apt:
         text = self.layout.source_text(repository, self.trusts[repository.name])

@@ -78,12 +78,7 @@ class SourceBuild:
         stage.mkdir()
         for edit in recipe.edits:
             self._edit(top, edit)
-        for folder, destination in recipe.folders.items():
-            if not (top / folder).is_dir():
-                raise self._other_layout(f"has no folder {folder}")
-            shutil.copytree(top / folder, stage / destination.lstrip("/"), dirs_exist_ok=True, copy_function=_copy)
-        for path, text in recipe.files.items():
-            Changes(check_mode=False).write(stage / path.lstrip("/"), text, 0o755 if text.startswith("#!") else 0o644)
+        place_sources(self._name, recipe, top, stage)
         self.log.parent.mkdir(parents=True, exist_ok=True)
         self.log.write_text("")
         for command in recipe.commands:
@@ -104,7 +99,7 @@ class SourceBuild:
         if count:
             file.write_text(text, errors="surrogateescape")
         elif edit.required:
-            raise self._other_layout(f"has nothing like `{edit.pattern}` in {edit.path}")
+            raise _other_layout(self._name, f"has nothing like `{edit.pattern}` in {edit.path}")
 
     def _run(self, command: list[str], top: Path, stage: Path, deadline: float) -> None:
         environment = {"DESTDIR": str(stage), "MAKEFLAGS": f"-j{len(os.sched_getaffinity(0))}", "PWD": str(top)}
@@ -122,12 +117,23 @@ class SourceBuild:
                 output="\n".join(errors[:10]) or result.output,
             )
 
-    def _other_layout(self, lack: str) -> HostError:
-        return HostError(
-            f"The archive of {self._name} {lack}.",
-            cause="unexpected_source",
-            fix="Give an archive of that program's source, in a supported release.",
-        )
+
+def place_sources(name: str, recipe: Recipe, top: Path, stage: Path) -> None:
+    """Put what a recipe installs without compiling it under `stage`."""
+    for folder, destination in recipe.folders.items():
+        if not (top / folder).is_dir():
+            raise _other_layout(name, f"has no folder {folder}")
+        shutil.copytree(top / folder, stage / destination.lstrip("/"), dirs_exist_ok=True, copy_function=_copy)
+    for path, text in recipe.files.items():
+        Changes(check_mode=False).write(stage / path.lstrip("/"), text, 0o755 if text.startswith("#!") else 0o644)
+
+
+def _other_layout(name: str, lack: str) -> HostError:
+    return HostError(
+        f"The archive of {name} {lack}.",
+        cause="unexpected_source",
+        fix="Give an archive of that program's source, in a supported release.",
+    )
 
 
 def _copy(source: str, target: str) -> None:

@@ -5,6 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
+from ..secrets import hidden
+from ..survey import storage
+
 Rule = Callable[[bytes], bytes]
 
 _KERNEL_ARGUMENT = re.compile(
@@ -29,7 +32,7 @@ def kernel_log(text: str) -> bytes:
     lines = [line for line in text.splitlines() if _LOG_TOPICS.search(line) and not _LOG_ECHOES.search(line)]
     # A driver says why it refuses a GPU at the start, and a failing GPU floods the end.
     kept = lines if len(lines) <= 2 * _LOG_LINES else lines[:_LOG_LINES] + lines[-_LOG_LINES:]
-    return "".join(f"{line}\n" for line in kept).encode()
+    return "".join(f"{hidden(line)}\n" for line in kept).encode()
 
 
 def _whole(data: bytes) -> bytes:
@@ -42,7 +45,7 @@ def _lines(pattern: bytes) -> Rule:
 
 def _log_tail(data: bytes) -> bytes:
     lines = data.decode(errors="replace").splitlines()[-_LOG_LINES:]
-    return "".join(f"{line}\n" for line in lines if not _LOG_ECHOES.search(line)).encode()
+    return "".join(f"{hidden(line)}\n" for line in lines if not _LOG_ECHOES.search(line)).encode()
 
 
 def _arguments(data: bytes) -> bytes:
@@ -56,11 +59,18 @@ def _grub_menu(data: bytes) -> bytes:
     for line in map(bytes.strip, data.splitlines()):
         if linux := re.match(rb"(linux\w*\s+\S+)(.*)", line):
             kept.append(linux[1] + b" " + _arguments(linux[2]))
-        elif re.match(rb"(menuentry|submenu)\s|set default=|}$", line):
+        elif re.match(rb"(menuentry|submenu|initrd\w*)\s|set default=|}$|### (BEGIN|END) ", line):
             kept.append(re.sub(rb"--users[ =]\S+ ", b"", line) + b"\n")
         elif line.endswith(b"{"):
             kept.append(b"{\n")
     return b"".join(kept)
+
+
+def _rdma_mounts(data: bytes) -> bytes:
+    """Neither the servers' names nor the options, which may hold a password."""
+    kinds = {"nfs": "server:/ {} nfs proto=rdma\n", "lustre": "server@o2ib:/ {} lustre rw\n"}
+    found = storage.mounts(data.decode(errors="replace").splitlines())
+    return "".join(kinds[kind].format(place) for kind, place in found).encode()
 
 
 def _first_cpu(data: bytes) -> bytes:
@@ -74,6 +84,10 @@ _RULES: tuple[tuple[str, Rule], ...] = (
     # The rest of it is serial numbers.
     (r"/sys/bus/pci/devices/[^/]+/vpd", lambda data: b"SW_MNG" if b"SW_MNG" in data else b""),
     (r"/sys/(bus/pci|class/infiniband\w*|devices/system/node|firmware/efi|kernel/(iommu_groups|mm)|module)/.*", _whole),
+    (r"/sys/devices/system/memory/auto_online_blocks", _whole),
+    (r"/sys/class/nvme/[^/]+/transport|/sys/class/scsi_host/[^/]+/proc_name|/sys/kernel/config/.*/addr_trtype", _whole),
+    (r"/proc/mounts|/etc/fstab", _rdma_mounts),
+    (r"/proc/fs/nfsd/portlist", _lines(rb"^rdma")),
     (r"/proc/(modules|devices|meminfo|sys/kernel/(osrelease|arch))", _whole),
     (r"/proc/driver/nvidia/version", _lines(rb"^NVRM")),
     (r"/proc/cpuinfo", _first_cpu),
@@ -82,6 +96,8 @@ _RULES: tuple[tuple[str, Rule], ...] = (
     (r"/etc/modules-load\.d/.*", _lines(rb"^\s*[\w-]+\s*$")),
     (r"/etc/nccl\.conf", _lines(rb"^NCCL_IB_(HCA|GID_INDEX)=")),
     (r"/etc/dkms/framework\.conf.*", _lines(rb"^\s*(mok_signing_key=.?/|mok_certificate=)")),
+    (r"/etc/dkms/[\w-]+\.conf", _lines(rb"^# (BEGIN|END) gpudirect")),
+    (r"/var/lib/gpudirect/futile-reboot", _whole),
     (r"/boot/grub/grub\.cfg", _grub_menu),
     (r"/boot/grub/grubenv", _lines(rb"^(saved|next)_entry=")),
     (r".*/modules\.dep", _lines(rb"^[^:]*(nvidia|nouveau|nova|nv_peer|gdrdrv|mlx|/ib_)")),

@@ -96,6 +96,14 @@ class Rules:
             faults += [f"{part} is still there" for part in _unique(others) if _matches(part, unwanted)]
         return faults
 
+    def lost(self, before: Sequence[str], after: Sequence[str]) -> list[str]:
+        """The arguments that go with no rule to ask for it. One that only gets another value is not lost."""
+        kept = {part for word in after for part in _options(word)}
+        changed = {key(word) for word in after} - {*OPTION_LISTS, *REPEATABLE}
+        unwanted = [part for pattern in self.unwanted for part in (pattern, *pattern.split(" "))]
+        parts = _unique(part for word in before for part in _options(word))
+        return [part for part in parts if not (part in kept or key(part) in changed or _matches(part, unwanted))]
+
 
 def key(item: str) -> str:
     """The kernel treats dashes and underscores in a key alike."""

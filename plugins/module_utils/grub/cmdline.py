@@ -11,18 +11,22 @@ from typing import Any
 from ..changes import Changes
 from ..commands import Runner
 from ..errors import HostError
+from ..survey import boot
+from ..survey.tree import Tree
 from . import dropin, menu
 from .arguments import Rules
 
 _CONFIG = "boot/grub/grub.cfg"
 # What GRUB's own scripts put on a command line besides the settings.
 _GRUB_ADDS = ("root=", "rootflags=subvol=", "$vt_handoff")
+_BOOT_ADDS = ("BOOT_IMAGE=", "initrd=", "vt.handoff=", "panic=-1", "$")
 _UNCHANGED = "Nothing was changed."
 
 
 def ensure(params: Mapping[str, Any], runner: Runner, changes: Changes) -> dict[str, Any]:
     root = Path(params["root"]).resolve()
-    rules = Rules.parse(params["present"], params["absent"]).after(Rules() if params["reset"] else dropin.read(root))
+    earlier = dropin.read(root)
+    rules = Rules.parse(params["present"], params["absent"]).after(Rules() if params["reset"] else earlier)
     text = dropin.render(rules)
     if missing := _missing_part(root, params["regenerate"]):
         if text:
@@ -45,7 +49,7 @@ def ensure(params: Mapping[str, Any], runner: Runner, changes: Changes) -> dict[
             old = menu.entries((root / _CONFIG).read_text(errors="replace"))
             # After a reset no rule says what has to go, so the menu is held against the settings themselves.
             if not old or _faults(old, rules) or (params["reset"] and not _mirrors(old, words)):
-                regenerated = _regenerate(root, old, rules, runner, changes)
+                regenerated = _regenerate(root, old, rules, earlier, runner, changes)
     return {"cmdline": words, "regenerated": regenerated, "reboot_required": _reboot_required(root, rules, regenerated)}
 
 
@@ -83,7 +87,9 @@ def _mirrors(entries: Sequence[menu.Entry], words: Sequence[str]) -> bool:
     return settings(entries[0].words) == settings(words)
 
 
-def _regenerate(root: Path, old: Sequence[menu.Entry], rules: Rules, runner: Runner, changes: Changes) -> bool:
+def _regenerate(
+    root: Path, old: Sequence[menu.Entry], rules: Rules, earlier: Rules, runner: Runner, changes: Changes
+) -> bool:
     config = (root / _CONFIG).resolve()
     if changes.check_mode:
         changes.act(f"regenerate {config}")
@@ -96,9 +102,33 @@ def _regenerate(root: Path, old: Sequence[menu.Entry], rules: Rules, runner: Run
             fix=f"Compare the output of grub-mkconfig with {config}, and mend /etc/default/grub or /etc/grub.d. "
             + _UNCHANGED,
         )
+    if lost := _lost(root, old, new, rules, earlier):
+        raise HostError(
+            f"A new grub.cfg would lose the kernel arguments {' '.join(lost)}, which GRUB's settings do not hold.",
+            cause="kernel_args_would_be_lost",
+            fix="Add them to GRUB_CMDLINE_LINUX in /etc/default/grub. If they are meant to go, run update-grub and "
+            f"reboot. {_UNCHANGED}",
+        )
     # The menu may hold password hashes, so it stays out of the diff.
     mode = 0o600 if b"\npassword" in content else stat.S_IMODE(config.stat().st_mode)
     return Changes(check_mode=False).write(config, content, mode) and changes.act(f"regenerate {config}")
+
+
+def _lost(root: Path, old: Sequence[menu.Entry], new: Sequence[menu.Entry], rules: Rules, earlier: Rules) -> list[str]:
+    """The arguments of the default entry and of the running kernel that would go, though nobody asked for that."""
+    if rules == earlier == Rules():
+        # A reset that was interrupted, after the record of what is ours had gone.
+        return []
+    tree = Tree(str(root))
+    default = menu.split(" ".join(boot.read(tree).next_cmdline or ()))
+    had = next((entry.words for entry in old if list(entry.words) == default and not entry.recovery), ())
+    running = menu.split_running(tree.text("/proc/cmdline") or "")
+    # A network boot or a rescue system has arguments that were never this menu's.
+    if not any(menu.device(entry.root, root) == menu.device(menu.root_of(running), root) for entry in old):
+        running = []
+    theirs = [word for word in (*had, *running) if word != "ro" and not word.startswith(_GRUB_ADDS + _BOOT_ADDS)]
+    kept = [word for entry in new if not entry.recovery for word in entry.words]
+    return rules.lost(theirs, [*kept, *" ".join(earlier.present).split()])
 
 
 def _generate(root: Path, runner: Runner) -> bytes:

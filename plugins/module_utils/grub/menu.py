@@ -29,7 +29,11 @@ class Entry:
 
     @property
     def root(self) -> str:
-        return next((word[5:] for word in reversed(self.words) if word.startswith("root=")), "")
+        return root_of(self.words)
+
+
+def root_of(words: Sequence[str]) -> str:
+    return next((word[5:] for word in reversed(words) if word.startswith("root=")), "")
 
 
 def split(line: str) -> list[str]:
@@ -76,11 +80,11 @@ def regressions(old: Sequence[Entry], new: Sequence[Entry], root: Path) -> list[
     ]
     if any(entry.has_initrd for entry in old):
         faults += [f"{kernel} has no initramfs" for kernel in sorted(kernels - with_initrd - never_had_initrd)]
-    devices = {_device(entry.root, root) for entry in old}
+    devices = {device(entry.root, root) for entry in old}
     faults += [
         f"root={old[0].root} would become root={entry.root}"
         for entry in new
-        if old and _device(entry.root, root) not in devices
+        if old and device(entry.root, root) not in devices
     ]
     return list(dict.fromkeys(faults))
 
@@ -89,7 +93,7 @@ def _unless_generated(config: str) -> str:
     return "" if "### BEGIN " in config else config
 
 
-def _device(name: str, root: Path) -> str:
+def device(name: str, root: Path) -> str:
     """Images name their root by label, and the first update-grub names the same device by UUID."""
     kind, _equals, value = name.partition("=")
     path = root / "dev/disk" / _DEVICE_LINKS[kind] / value if kind in _DEVICE_LINKS else root / name.lstrip("/")

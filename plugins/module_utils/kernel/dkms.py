@@ -50,6 +50,15 @@ def ensure(params: Mapping[str, Any], runner: Runner, changes: Changes, root: Pa
     return {"name": package.name, "version": package.version, "built": built}
 
 
+def build_error(what: str, kernel: str, log: Path, output: str, otherwise: str) -> HostError:
+    """Name the compiler's first error. `otherwise` serves where the log has none."""
+    text = log.read_text(errors="replace")
+    first = _COMPILER_ERROR.search(text)
+    reason = first[0].strip() if first else otherwise
+    message = f"{what} does not build for {kernel}: {reason.rstrip('.')}. The whole log is {log}."
+    return HostError(message, output=f"{output}\n{text}")
+
+
 class _Dkms:
     def __init__(self, runner: Runner, changes: Changes, timeout: int) -> None:
         self._runner = runner
@@ -139,13 +148,7 @@ class _Dkms:
         except HostError as error:
             if not log.exists():
                 raise
-            text = log.read_text(errors="replace")
-            first = _COMPILER_ERROR.search(text)
-            reason = first[0].strip() if first else error.message
-            raise HostError(
-                f"{package} does not build for {kernel}: {reason.rstrip('.')}. The whole log is {log}.",
-                output=f"{error.output}\n{text}",
-            ) from error
+            raise build_error(str(package), kernel, log, error.output, error.message) from error
 
     def _run(self, action: str, package: Package, *arguments: str) -> None:
         self._runner.must(

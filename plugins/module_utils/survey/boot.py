@@ -6,11 +6,13 @@ import re
 import shlex
 from dataclasses import dataclass, field
 
+from ..grub.menu import device, root_of
 from .model import Boot
 from .system import assignments
 from .tree import Tree
 
 _GRUB_CFG = "/boot/grub/grub.cfg"
+FUTILE_REBOOT = "/var/lib/gpudirect/futile-reboot"
 
 
 @dataclass
@@ -20,16 +22,23 @@ class _Entry:
     names: list[str] = field(default_factory=list)
     children: list[_Entry] = field(default_factory=list)
     linux: list[str] = field(default_factory=list)
+    initrds: list[str] = field(default_factory=list)
+    # Whether GRUB's script for this system's own kernels wrote it.
+    own: bool = False
 
 
 def read(tree: Tree) -> Boot:
     running = tree.text("/proc/sys/kernel/osrelease")
     kernels = sorted((name.partition("-")[2] for name in tree.names("/boot", "vmlinu[xz]-*")), key=version_key)
-    linux = _default_linux_line(tree)
+    cmdline = (tree.text("/proc/cmdline") or "").split()
+    menu, choice = _menu(tree.lines(_GRUB_CFG)), _default(tree)
+    entry = _follow(menu, choice)
+    # GRUB boots the first entry when the default names none.
+    linux = (entry or _follow(menu, "0") or _Entry()).linux
     chosen = linux[0].rpartition("/")[2].partition("-")[2] if linux else None
     return Boot(
         running_kernel=running,
-        cmdline=(tree.text("/proc/cmdline") or "").split(),
+        cmdline=cmdline,
         next_kernel=chosen if chosen in kernels else next(reversed(kernels), running),
         next_cmdline=linux[1:] if linux else None,
         kernels=kernels,
@@ -37,6 +46,8 @@ def read(tree: Tree) -> Boot:
             kernel for kernel in tree.names("/lib/modules") if tree.exists(f"/lib/modules/{kernel}/build/Makefile")
         ],
         grub=tree.exists(_GRUB_CFG) or (False if tree.live else None),
+        default_fault=_fault(tree, entry, choice, cmdline, running) if menu.children and kernels else None,
+        futile_reboot=tree.text(FUTILE_REBOOT),
     )
 
 
@@ -44,17 +55,33 @@ def version_key(version: str) -> tuple[int, ...]:
     return tuple(int(number) for number in re.findall(r"\d+", version))
 
 
-def _default_linux_line(tree: Tree) -> list[str]:
+def _default(tree: Tree) -> str:
     lines = tree.lines(_GRUB_CFG)
     saved = dict(line.partition("=")[::2] for line in tree.lines("/boot/grub/grubenv"))
     default = assignments([line.strip().removeprefix("set ") for line in lines if "set default=" in line]).get(
         "default"
     )
-    choice = saved.get("next_entry") or (saved.get("saved_entry") if default == "${saved_entry}" else default) or "0"
-    menu = _menu(lines)
-    # GRUB boots the first entry when the default names none.
-    entry = _follow(menu, choice) or _follow(menu, "0")
-    return entry.linux if entry else []
+    return saved.get("next_entry") or (saved.get("saved_entry") if default == "${saved_entry}" else default) or "0"
+
+
+def _fault(tree: Tree, entry: _Entry | None, choice: str, cmdline: list[str], running: str | None) -> str | None:
+    if entry is None:
+        return f"GRUB's default is `{choice}`, and its menu has no such entry"
+    subject = f"GRUB's default entry `{next(iter(entry.names), choice)}`"
+    if not entry.linux:
+        return f"{subject} does not boot Linux"
+    theirs, ours = root_of(entry.linux), root_of(cmdline)
+    # An image names its root by label, and its first update-grub names the same device by UUID.
+    comparable = not entry.own or theirs.partition("=")[0] == ours.partition("=")[0]
+    if theirs and ours and comparable and device(theirs, tree.root) != device(ours, tree.root):
+        return f"{subject} boots another system: its root is {theirs}, and this one's is {ours}"
+    for path in (entry.linux[0], *entry.initrds):
+        name = path.rpartition("/")[2]
+        if "$" not in name and not any(map(tree.exists, (f"/boot/{name}", f"/boot/{path}", path))):
+            return f"{subject} needs {name}, which is not in /boot"
+    if not (entry.initrds or entry.linux[0].endswith(f"-{running}")) and tree.exists(f"/boot/initrd.img-{running}"):
+        return f"{subject} has no initramfs, unlike the running kernel"
+    return None
 
 
 def _follow(menu: _Entry, choice: str) -> _Entry | None:
@@ -68,10 +95,12 @@ def _follow(menu: _Entry, choice: str) -> _Entry | None:
 
 def _menu(lines: list[str]) -> _Entry:
     top = _Entry()
-    open_blocks = [top]
+    open_blocks, own = [top], False
     for line in map(str.strip, lines):
-        if re.match(r"(menuentry|submenu)\s.*\{$", line):
-            entry = _Entry(_names(line))
+        if line.startswith("### BEGIN "):
+            own = bool(re.search(r"/\d+_linux(_zfs)? ###$", line))
+        elif re.match(r"(menuentry|submenu)\s.*\{$", line):
+            entry = _Entry(_names(line), own=own)
             open_blocks[-1].children.append(entry)
             open_blocks.append(entry)
         elif line.endswith("{"):
@@ -81,6 +110,8 @@ def _menu(lines: list[str]) -> _Entry:
         elif re.match(r"linux(efi|16)?\s", line):
             # A cloud image's entry has two: without an initramfs, then with one. They name the same kernel.
             open_blocks[-1].linux = line.split()[1:]
+        elif re.match(r"initrd(efi|16)?\s", line):
+            open_blocks[-1].initrds = [word.strip("'\"") for word in line.split()[1:]]
     return top
 
 

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+from ..apt.rollback import MANIFEST
 from ..grub.dropin import PATH
 from ..kernel.config import HEADER, MODPROBE, MODULES_LOAD, file_name
+from ..source_fixes import overrides
+from .boot import FUTILE_REBOOT
 from .model import Footprint
 from .tree import Tree
 
 # Every file that a role writes whole. A test holds this list to the roles.
 FILES = (
     "/etc/dkms/framework.conf.d/zz-gpudirect.conf",
+    "/etc/kernel/header_postinst.d/zz-gpudirect",
+    "/etc/kernel/postinst.d/zz-gpudirect",
     "/etc/kubernetes/node-feature-discovery/features.d/gpudirect-gpu",
     "/etc/kubernetes/node-feature-discovery/features.d/gpudirect-nic",
     "/etc/ld.so.conf.d/000-gpudirect-cuda.conf",
@@ -19,6 +24,7 @@ FILES = (
     "/etc/systemd/system.conf.d/zz-gpudirect.conf",
     "/etc/systemd/system/nvidia-persistenced.service.d/gpudirect.conf",
     "/etc/systemd/system/openibd.service.d/gpudirect-peermem.conf",
+    "/etc/update-motd.d/92-gpudirect",
 )
 
 
@@ -30,7 +36,7 @@ def read(tree: Tree) -> Footprint:
         if (tree.text(f"/{folder}/{name}") or "").startswith(HEADER)
     }
     return Footprint(
-        files=[path for path in FILES if tree.exists(path)],
+        files=[path for path in (*FILES, FUTILE_REBOOT) if tree.exists(path)],
         modules=sorted(modules),
         gdrdrv_versions=[
             name.removeprefix("gdrdrv-")
@@ -40,4 +46,8 @@ def read(tree: Tree) -> Footprint:
         kernel_arguments=tree.exists(f"/{PATH}"),
         packages=tree.exists("/var/lib/gpudirect/packages"),
         guest_installer=bool(tree.names("/var/cache/gpudirect", "NVIDIA-*-grid.run")),
+        source_fixes=[
+            name for name in overrides.NAMES if overrides.BEGIN in (tree.text(f"/{overrides.path_of(name)}") or "")
+        ],
+        swap_begun=tree.exists(f"/{MANIFEST}"),
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..commands import Runner
 from ..errors import HostError
-from . import activity, boot, builds, footprint, modules, pci, rdma, secure_boot, software, system
+from . import activity, boot, builds, footprint, modules, pci, rdma, secure_boot, software, storage, system
 from .model import Survey
 from .tree import Tree
 
@@ -36,6 +36,7 @@ def survey(tree: Tree, runner: Runner | None = None, signing_key: tuple[str, str
         bridges=bus.bridges_above(gpus + nvswitches + nics + dpus),
         rdma=rdma.read(tree),
         assigned_devices=bus.assigned_to_guests(),
+        storage=storage.read(tree),
         modules=modules.read(
             tree, runner, booting.next_kernel, machine.arch, keyring if signing.signatures_enforced else None
         ),

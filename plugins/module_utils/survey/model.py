@@ -98,6 +98,10 @@ class System:
     azure: bool = False
     boot_id: str | None = None
     systemd_running: bool = False
+    # Whether ACPI describes an IOMMU, which the kernel can then turn on.
+    iommu_in_firmware: bool | None = None
+    # The zone that hot-plugged memory joins, as a Grace system's GPU memory is.
+    memory_onlining: str | None = None
 
 
 @dataclass(frozen=True)
@@ -110,6 +114,10 @@ class Boot:
     kernels: list[str] = field(default_factory=list)
     kernels_with_headers: list[str] = field(default_factory=list)
     grub: bool | None = None
+    # Why GRUB's default entry is not known to boot this system.
+    default_fault: str | None = None
+    # The state in which a reboot last left its own reasons standing.
+    futile_reboot: str | None = None
 
 
 @dataclass(frozen=True)
@@ -164,6 +172,8 @@ class DkmsModule:
     name: str
     version: str
     built_for: list[str] = field(default_factory=list)
+    # For each known fault that its source has, whether the fix applies.
+    faults: dict[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -176,6 +186,10 @@ class Modules:
     dkms: list[DkmsModule] = field(default_factory=list)
     # Whether the next kernel, or an OFED built for it, offers the API that nvidia-peermem needs.
     peer_memory_api: bool = False
+    # Whether nvidia-peermem was built against another RDMA stack than the next kernel's OFED.
+    peermem_misfit: bool = False
+    # The source fixes that the next kernel's headers call for.
+    kernel_needs: list[str] | None = None
 
     @property
     def peermem_is_stub(self) -> bool:
@@ -271,6 +285,18 @@ class Footprint:
     kernel_arguments: bool = False
     packages: bool = False
     guest_installer: bool = False
+    # The DKMS modules whose builds run the source fixes.
+    source_fixes: list[str] = field(default_factory=list)
+    # Whether a swap of packages has begun, and not ended.
+    swap_begun: bool = False
+
+
+@dataclass(frozen=True)
+class Storage:
+    """Something that runs on the RDMA stack, through a kernel module."""
+
+    module: str
+    what: str
 
 
 @dataclass(frozen=True)
@@ -290,6 +316,7 @@ class Survey:
     rdma: list[RdmaDevice] = field(default_factory=list)
     # Functions of any kind that are set aside for guests.
     assigned_devices: list[str] = field(default_factory=list)
+    storage: list[Storage] = field(default_factory=list)
     modules: Modules = field(default_factory=Modules)
     secure_boot: SecureBoot = field(default_factory=SecureBoot)
     software: Software = field(default_factory=Software)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from ..commands import Runner
+from ..source_fixes import examine
 from .model import DkmsModule, LoadedModule, ModuleFile, Modules
 from .secure_boot import Keyring
 from .tree import Tree
@@ -13,23 +14,37 @@ _WATCHED = re.compile(r"nvidia.*|nouveau|nova.*|nv_peer_mem|gdrdrv|mlx5_(core|ib
 # modinfo unpacks the whole file, so it runs only on those whose version or signature decides something.
 _EXAMINED = ("nvidia", "nvidia_peermem", "gdrdrv", "mlx5_core", "ib_core")
 _DKMS = "/var/lib/dkms"
+_PEER_MEMORY = re.compile(r"^(\S+)\tib_register_peer_memory_client\b", re.MULTILINE)
 
 
 def read(tree: Tree, runner: Runner | None, kernel: str | None, arch: str | None, keyring: Keyring | None) -> Modules:
     """`keyring` is given where signatures are enforced."""
+    on_disk, needs = _on_disk(tree, runner, f"/lib/modules/{kernel}", keyring), examine.kernel_needs(tree, kernel)
+    ofed = _peer_memory_api(tree, f"/usr/src/ofa_kernel/{arch}/{kernel}", f"/usr/src/ofa_kernel/{kernel}")
+    peermem = on_disk.get("nvidia_peermem")
     return Modules(
         loaded=_loaded(tree),
-        on_disk=_on_disk(tree, runner, f"/lib/modules/{kernel}", keyring),
-        dkms=_dkms(tree),
-        peer_memory_api=any(
-            b"\tib_register_peer_memory_client\t" in (tree.data(f"{folder}/Module.symvers") or b"")
-            for folder in (
-                f"/usr/src/ofa_kernel/{arch}/{kernel}",
-                f"/usr/src/ofa_kernel/{kernel}",
-                f"/lib/modules/{kernel}/build",
-            )
-        ),
+        on_disk=on_disk,
+        dkms=_dkms(tree, examined=needs is not None),
+        peer_memory_api=bool(ofed or _peer_memory_api(tree, f"/lib/modules/{kernel}/build")),
+        peermem_misfit=bool(ofed and peermem and _misfit(tree, runner, kernel, peermem, ofed)),
+        kernel_needs=needs,
     )
+
+
+def _peer_memory_api(tree: Tree, *folders: str) -> str | None:
+    """The checksum of the API, from the first of these builds that exports it."""
+    tables = (tree.text(f"{folder}/Module.symvers") or "" for folder in folders)
+    return next((match[1] for table in tables if (match := _PEER_MEMORY.search(table))), None)
+
+
+def _misfit(tree: Tree, runner: Runner | None, kernel: str | None, peermem: ModuleFile, ofed: str) -> bool:
+    """Ubuntu's kernels have the API themselves, so there a build without OFED is no stub, and still cannot load."""
+    if peermem.out_of_tree and runner:
+        file = tree.locate(f"/lib/modules/{kernel}/{peermem.path}")
+        versions = runner.run(["modprobe", "--dump-modversions", str(file)]).stdout
+        return any(checksum != ofed for checksum in _PEER_MEMORY.findall(versions))
+    return not peermem.out_of_tree
 
 
 def module_name(path: str) -> str:
@@ -60,8 +75,8 @@ def _on_disk(tree: Tree, runner: Runner | None, folder: str, keyring: Keyring | 
             continue
         if tree.live and not tree.exists(f"{folder}/{path}"):
             continue
-        examine = name in _EXAMINED and not path.startswith("kernel/")
-        info = _modinfo(runner, str(tree.locate(f"{folder}/{path}"))) if runner and examine else {}
+        deciding = name in _EXAMINED and not path.startswith("kernel/")
+        info = _modinfo(runner, str(tree.locate(f"{folder}/{path}"))) if runner and deciding else {}
         found[name] = ModuleFile(
             path=path,
             depends=[module_name(need) for need in needs.split()],
@@ -80,9 +95,14 @@ def _modinfo(runner: Runner, path: str) -> dict[str, str]:
     return dict(re.findall(r"^(\w+):[ \t]*(.*)$", text, re.MULTILINE))
 
 
-def _dkms(tree: Tree) -> list[DkmsModule]:
+def _dkms(tree: Tree, examined: bool) -> list[DkmsModule]:
     return [
-        DkmsModule(name, version, _built_for(tree, f"{_DKMS}/{name}/{version}"))
+        DkmsModule(
+            name,
+            version,
+            _built_for(tree, f"{_DKMS}/{name}/{version}"),
+            examine.verdicts(tree, name, f"{_DKMS}/{name}/{version}/source") if examined else None,
+        )
         for name in tree.names(_DKMS)
         for version in tree.names(f"{_DKMS}/{name}")
         if tree.link(f"{_DKMS}/{name}/{version}/source")

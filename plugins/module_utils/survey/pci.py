@@ -41,7 +41,12 @@ class Bus:
 
     def assigned_to_guests(self) -> list[str]:
         drivers = {address: self._tree.link_name(f"{DEVICES}/{address}/driver") or "" for address in self.addresses}
-        return [address for address, driver in drivers.items() if "vfio" in driver or driver in _GUEST_DRIVERS]
+        # rshim, on the host itself, binds a BlueField's management function to vfio-pci.
+        return [
+            address
+            for address, driver in drivers.items()
+            if ("vfio" in driver or driver in _GUEST_DRIVERS) and self._kinds[address] != "dpu"
+        ]
 
     def _id(self, address: str, name: str) -> str:
         return (self._tree.text(f"{DEVICES}/{address}/{name}") or "").lower().removeprefix("0x")

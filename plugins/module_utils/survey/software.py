@@ -32,7 +32,7 @@ def read(tree: Tree) -> Software:
         other_packages=" ".join(name for name in installed if not _WATCHED.search(name)),
         unfinished_packages=list(dict.fromkeys(unfinished + _lacking_a_dependency(present))),
         boot_services=tree.names("/usr/local/libexec/gpudirect"),
-        runfile_driver=_runfile_driver(tree),
+        runfile_driver=runfile_driver(tree),
         nvidia_alternative=tree.link("/etc/alternatives/nvidia"),
         toolkits=_toolkits(tree, installed.get("nvidia-cuda-toolkit")),
     )
@@ -49,7 +49,7 @@ def _lacking_a_dependency(stanzas: list[dict[str, str]]) -> list[str]:
     ]
 
 
-def _runfile_driver(tree: Tree) -> str | None:
+def runfile_driver(tree: Tree) -> str | None:
     if not tree.exists("/usr/bin/nvidia-uninstall"):
         return None
     # The installer's record of what it replaced begins with its version.

@@ -10,6 +10,7 @@ from .tree import Tree
 
 _CPU_VENDORS = {"GenuineIntel": "intel", "AuthenticAMD": "amd", "HygonGenuine": "amd"}
 _X86_64_V3 = {"abm", "avx", "avx2", "bmi1", "bmi2", "f16c", "fma", "movbe", "xsave"}
+_ACPI = "/sys/firmware/acpi/tables"
 _AZURE_ASSET_TAG = "7783-7084-3265-9085-8269-3286-77"
 # Arm has no hypervisor flag, so its guests are known by their firmware's product name.
 _GUEST_PRODUCTS = ("Virtual Machine", "VMware", "Google Compute Engine")
@@ -32,6 +33,10 @@ def read(tree: Tree) -> System:
         azure=tree.text("/sys/class/dmi/id/chassis_asset_tag") == _AZURE_ASSET_TAG,
         boot_id=tree.text("/proc/sys/kernel/random/boot_id"),
         systemd_running=tree.exists("/run/systemd/system"),
+        iommu_in_firmware=any(tree.exists(f"{_ACPI}/{name}") for name in ("DMAR", "IVRS"))
+        if tree.exists(_ACPI)
+        else None,
+        memory_onlining=tree.text("/sys/devices/system/memory/auto_online_blocks"),
     )
 
 

@@ -39,6 +39,11 @@ def peermem(host: Host) -> Check:
         file = modules.on_disk["nvidia_peermem"]
         summary = f"nvidia-peermem for {host.survey.boot.next_kernel} is a stub, which can never load."
         return known_fault("peermem", summary, "peermem_stub", evidence=f"{file.path} needs no ib_* module")
+    if modules.peermem_misfit and "nv_peer_mem" not in modules.loaded:
+        summary = f"nvidia-peermem for {host.survey.boot.next_kernel} was not built against that kernel's OFED."
+        return known_fault(
+            "peermem", summary, "peermem_symbol_mismatch", evidence=modules.on_disk["nvidia_peermem"].path
+        )
     if loaded:
         return passed("peermem", "The peer-memory module is loaded.")
     fix = "Run site.yml, which loads it at every boot. `modprobe nvidia-peermem` loads it until the next."

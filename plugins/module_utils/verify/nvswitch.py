@@ -12,6 +12,8 @@ _ID = "fabric_manager"
 _MANAGER, _IMEX = "nvidia-fabricmanager", "nvidia-imex"
 # Each service's program.
 _PROGRAMS = {_MANAGER: "nv-fabricmanager", _IMEX: "nvidia-imex"}
+# From branch 620 a service has a version of its own, and this library of it has the driver's.
+_LIBRARIES = {_MANAGER: "libnvidia-fmdrv1", _IMEX: "libnvidia-imex1"}
 _PROCESS_NAME_LENGTH = 15
 
 
@@ -42,8 +44,10 @@ def fabric_manager(host: Host) -> Check:
 
 
 def _version(host: Host, service: str) -> str | None:
-    printed = re.search(r"version is\s*:\s*(\d+(?:\.\d+)+)", host.runner.run([_PROGRAMS[service], "--version"]).output)
     packages = host.survey.software.packages
+    if f"{service}-direct" in packages:
+        return packages.get(_LIBRARIES[service], "").partition("-")[0] or None
+    printed = re.search(r"version is\s*:\s*(\d+(?:\.\d+)+)", host.runner.run([_PROGRAMS[service], "--version"]).output)
     packaged = (packages[name].partition("-")[0] for name in packages if re.fullmatch(rf"{service}(-\d+)?", name))
     return printed[1] if printed else next(packaged, None)
 

@@ -6,6 +6,7 @@ import re
 
 from .. import topology
 from ..checks import Check, failed, passed, skipped
+from ..grub.arguments import Rules
 from ..survey.pci import ADDRESS
 from .host import Host, addresses, explained, known_fault
 
@@ -28,10 +29,19 @@ def iommu(host: Host) -> Check:
     if not grouped:
         if not (host.survey.live or host.tree.exists("/sys/kernel/iommu_groups")):
             return host.unreadable("iommu", "the IOMMU groups")
-        return passed("iommu", "No IOMMU that this kernel drives stands before the GPUs and NICs.")
+        return _no_iommu(host)
     if not all(device.iommu_type for device in grouped):
         return host.unreadable("iommu", "the type of the IOMMU groups")
     return _iommu_groups(host, {device.address: str(device.iommu_type) for device in grouped})
+
+
+def _no_iommu(host: Host) -> Check:
+    asked = Rules.parse(host.wanted.get("iommu.arguments", []), [])
+    if host.wanted.requires("iommu") and (faults := asked.faults(host.survey.boot.cmdline)):
+        summary = f"The kernel does not run as planned: {'; '.join(faults)}."
+        fix = "Reboot. If that does not help, something else than /boot/grub/grub.cfg sets the kernel's arguments."
+        return failed("iommu", summary, cause="kernel_args_not_applied", fix=fix)
+    return passed("iommu", "No IOMMU that this kernel drives stands before the GPUs and NICs.")
 
 
 def _iommu_groups(host: Host, types: dict[str, str]) -> Check:
@@ -64,7 +74,8 @@ def acs(host: Host) -> Check:
     )
     if switches := tuple(found.switch_redirects):
         summary = f"ACS on {', '.join(switches)} sends peer traffic through the CPU."
-        if fix := topology.why_acs_cannot_be_cleared(survey):
+        if topology.why_acs_must_stay(survey) or survey.secure_boot.enabled:
+            fix = topology.acs_cure(survey)
             return failed("acs", summary, cause="acs_enabled", fix=fix, evidence=evidence, devices=switches)
         return known_fault("acs", summary, "acs_enabled", evidence=evidence, devices=switches)
     if found.unreadable:

@@ -16,13 +16,15 @@ from .resolution import Resolutions
 from .variables import Settings, Variable, optional, switch
 
 # A role's part of the plan. `enabled` is always there. The planner also looks for `install` (packages to install
-# now), `repositories` (for apt_pinned_repo), `downloads` (URLs) and `builds` (what will be compiled, in words).
+# now), `repositories` (for apt_pinned_repo), `downloads` (URLs), `builds` (what will be compiled, in words)
+# and `arguments` (for the kernel).
 Section = dict[str, Any]
 
-MIRROR = optional("gpudirect_mirror", values.url)
+MIRROR = optional("gpudirect_mirror", values.base_url)
 PROXY = optional("gpudirect_proxy", values.url)
 REBOOT = Variable("gpudirect_reboot", values.choice("auto", "never", "force", false="never"), "auto")
-VARIABLES = (MIRROR, PROXY, REBOOT)
+KEEP = Variable("gpudirect_keep_installed", values.boolean, False)
+VARIABLES = (MIRROR, PROXY, REBOOT, KEEP)
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Run:
     preflight: Mapping[str, Any] | None = None
     # In a rollout: "ahead" until the host's drain hook has run, then "drained".
     turn: str | None = None
+    # What the trial build said, if it has run.
+    trial: Mapping[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -101,6 +105,8 @@ class Driver:
     checksum: str | None = None
     # The exact version, where one is named or must be held.
     version: str | None = None
+    # Whether the installed release gives way to its branch's newest.
+    upgrade: bool = False
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from . import cuda_repository, doca, driver, driver_packages, nvswitch, toolkit, vgpu
+from . import cuda_repository, doca, driver, driver_packages, grace, nvswitch, toolkit, vgpu
 from .context import Context, Section
 from .values import dotted
 
@@ -56,12 +56,13 @@ def plan(ctx: Context) -> Section:
         "services": ["nvidia-gridd"] if guest else ["nvidia-persistenced", *fabric["services"]],
         "fabric": fabric,
         "vgpu": guest,
+        **grace.plan(ctx),
     }
 
 
 def _needs_rebuild(ctx: Context) -> bool:
     modules = ctx.survey.modules
-    stub = ctx.rdma.path == "peermem" and modules.peermem_is_stub
+    stub = ctx.rdma.path == "peermem" and (modules.peermem_is_stub or modules.peermem_misfit)
     return stub or ("nvidia" in modules.on_disk and modules.on_disk["nvidia"].trusted is False)
 
 

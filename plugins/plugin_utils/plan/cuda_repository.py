@@ -15,7 +15,7 @@ _BASE = "https://developer.download.nvidia.com/compute/cuda/repos"
 _KEY_FILE = "3bf863cc.pub"
 _LABEL = "release l=NVIDIA CUDA"
 
-URL = optional("cuda_repo_url", values.url)
+URL = optional("cuda_repo_url", values.base_url)
 KEY_URL = optional("cuda_repo_key_url", values.url)
 FINGERPRINTS: Variable[tuple[str, ...]] = Variable(
     "cuda_repo_key_fingerprints", values.list_of(values.fingerprint), ("EB693B3035CD5710E231E123A4B469963BF863CC",)

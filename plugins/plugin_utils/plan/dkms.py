@@ -12,7 +12,9 @@ from .variables import optional
 
 KEY = optional("gpudirect_signing_key", values.host_path)
 CERTIFICATE = optional("gpudirect_signing_certificate", values.host_path)
-VARIABLES = (KEY, CERTIFICATE)
+# Unset, a hold stays as it is, so that a run that forgets the variable does not let a kernel in.
+HOLD = optional("gpudirect_hold_kernel", values.boolean)
+VARIABLES = (KEY, CERTIFICATE, HOLD)
 
 _ROLES = ("dkms", "doca_ofed", "cuda", "gdrcopy")
 _NEW_KEY = SigningKey("/var/lib/dkms/mok.key", "/var/lib/dkms/mok.pub", enrolled=False)
@@ -35,6 +37,31 @@ def plan(ctx: Context) -> Section:
         "enabled": True,
         "install": _packages(ctx),
         "signing": key and {"key": key.key, "certificate": key.certificate},
+        "repositories": _hold(ctx),
+    }
+
+
+def _hold(ctx: Context) -> list[Section]:
+    """Each kernel is a package of a new name, so it is the packages that follow the newest that are held."""
+    if not ctx.settings[HOLD]:
+        return [] if ctx.settings[HOLD] is None else [{"name": "kernel", "state": "absent"}]
+    pins = [
+        {
+            "packages": [f"linux-{part}{flavor}" for part in ("image-", "headers-", "")],
+            "pin": f"version {version}",
+            "priority": 1001,
+        }
+        for flavor, version in _kernel_flavors(ctx).items()
+    ]
+    return [{"name": "kernel", "pins": pins}]
+
+
+def _kernel_flavors(ctx: Context) -> dict[str, str]:
+    """The version of each installed package, such as linux-image-generic, that follows the newest kernel."""
+    return {
+        match[1]: version
+        for name, version in ctx.survey.software.packages.items()
+        if (match := re.fullmatch(r"linux-image-([a-z][a-z0-9.-]*)", name)) and not match[1].startswith("unsigned")
     }
 
 
@@ -44,11 +71,7 @@ def _packages(ctx: Context) -> list[str]:
         return tools
     needed = [*tools, f"linux-headers-{ctx.kernel}"]
     # Headers that follow the kernel's updates, at the kernel's own version so that nothing is built for a newer one.
-    followers = [
-        f"linux-headers-{match[1]}={version}"
-        for name, version in ctx.survey.software.packages.items()
-        if (match := re.fullmatch(r"linux-image-([a-z][a-z0-9.-]*)", name)) and not match[1].startswith("unsigned")
-    ]
+    followers = [f"linux-headers-{flavor}={version}" for flavor, version in _kernel_flavors(ctx).items()]
     choices = [Choice(needed[-1], needed + followers), Choice(f"{needed[-1]} alone", needed)]
     hint = "Upgrade the kernel to one whose headers the distribution still offers."
     return choices[ctx.resolutions.pick("dkms", "dkms", choices, hint)].install

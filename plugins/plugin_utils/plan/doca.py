@@ -5,13 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from ...module_utils.survey.boot import version_key
-from . import values
-from .context import Context, Host, Section
+from . import storage, values
+from .context import KEEP, Context, Host, Section
 from .resolution import Choice
 from .variables import Variable, optional
 
 _ROLE = "doca_ofed"
 _BASE = "https://linux.mellanox.com/public/repo/doca"
+_PROFILES = ("doca-ofed", "doca-networking", "doca-all")
 DKMS_NAME = "mlnx-ofed-kernel"
 
 
@@ -23,8 +24,8 @@ def _read_version(value: Any) -> str:
 
 
 VERSION = Variable("doca_ofed_version", _read_version, "3.2.3")
-PROFILE = Variable("doca_ofed_profile", values.choice("doca-ofed", "doca-networking", "doca-all"), "doca-ofed")
-URL = optional("doca_ofed_repo_url", values.url)
+PROFILE = Variable("doca_ofed_profile", values.choice(*_PROFILES), "doca-ofed")
+URL = optional("doca_ofed_repo_url", values.base_url)
 KEY_URLS = optional("doca_ofed_repo_key_urls", values.list_of(values.url))
 # The key of 2026, and the one before it. Reports differ on which releases were signed again.
 FINGERPRINTS: Variable[tuple[str, ...]] = Variable(
@@ -32,44 +33,61 @@ FINGERPRINTS: Variable[tuple[str, ...]] = Variable(
     values.list_of(values.fingerprint),
     ("70454E6BF5D9C2D3B78709E8DC726C5E41B9CC50", "CAE649B3B3929F8470D4D33BA024F6F0E6D6A281"),
 )
-VARIABLES = (VERSION, PROFILE, URL, KEY_URLS, FINGERPRINTS)
+VARIABLES = (VERSION, PROFILE, URL, KEY_URLS, FINGERPRINTS, *storage.VARIABLES)
 
 
 def offered(host: Host) -> bool:
     return bool(host.platform.doca_folder or host.settings[URL])
 
 
+def version(host: Host) -> str:
+    kept = host.settings[KEEP] and not host.settings.named(VERSION) and _installed_release(host)
+    return kept or host.settings[VERSION]
+
+
+def replaced_release(host: Host) -> str | None:
+    """The installed release, if another is to take its place."""
+    # A repository that the user names holds whichever version it holds.
+    any_version = host.settings.named(URL) and not host.settings.named(VERSION)
+    installed = _installed_release(host)
+    return None if any_version or installed == version(host) else installed
+
+
+def _installed_release(host: Host) -> str | None:
+    packages = host.survey.software.packages
+    found = next((packages[name] for name in (host.settings[PROFILE], *_PROFILES) if name in packages), None)
+    return values.dotted(version_key(found)[:3]) if found else None
+
+
 def plan(ctx: Context) -> Section:
-    version, profile = ctx.settings[VERSION], ctx.settings[PROFILE]
-    section = {"enabled": ctx.rdma.ofed, "version": version, "profile": profile}
+    profile, software = ctx.settings[PROFILE], ctx.survey.software
+    section = {"enabled": ctx.rdma.ofed, "version": version(ctx), "profile": profile, "storage_modules": []}
     if not ctx.rdma.ofed:
         return section
     if not offered(ctx):
         message = f"DOCA's repository for {ctx.platform.name} has no address that we know. Set {URL.name}."
         ctx.findings.block("doca_repository_unknown", message, _ROLE)
         return section
-    install = [profile, *ctx.missing(["dkms"])] if _has_work(ctx) else []
-    if install:
+    has_work = not software.has(profile) or software.unfinished_packages or replaced_release(ctx)
+    if not software.has(f"{DKMS_NAME}-dkms") or replaced_release(ctx):
+        storage.check(ctx)
+    modules = storage.modules(ctx)
+    install = ctx.missing(f"{name}-dkms" for name in modules)
+    if has_work:
         # Naming what is installed moves it to this repository's version, downwards too.
-        install += [name for name in (f"{DKMS_NAME}-dkms", "mft") if ctx.survey.software.has(name)]
+        install = [profile, *ctx.missing(["dkms"]), *(f"{name}-dkms" for name in modules)]
+        install += [name for name in (f"{DKMS_NAME}-dkms", "mft") if software.has(name)]
+    if install:
         hint = f"Check {VERSION.name}, {PROFILE.name} and {URL.name}."
-        ctx.resolutions.pick(_ROLE, _ROLE, [Choice(profile, install)], hint)
+        ctx.resolutions.pick(_ROLE, _ROLE, [Choice(install[0], install)], hint)
     return {
         **section,
         "install": install,
         "repositories": [_repository(ctx)],
         "dkms": {"name": [DKMS_NAME], "state": "rebuilt" if _untrusted(ctx) else "installed"},
+        "storage_modules": modules,
         "builds": ["the OFED kernel modules"] if install or not ctx.survey.modules.peer_memory_api else [],
     }
-
-
-def _has_work(ctx: Context) -> bool:
-    installed = ctx.survey.software.packages.get(ctx.settings[PROFILE])
-    if installed is None or ctx.survey.software.unfinished_packages:
-        return True
-    # A repository that the user names holds whichever version it holds.
-    any_version = ctx.settings.named(URL) and not ctx.settings.named(VERSION)
-    return not any_version and version_key(installed)[:3] != version_key(ctx.settings[VERSION])
 
 
 def _untrusted(ctx: Context) -> bool:
@@ -78,7 +96,7 @@ def _untrusted(ctx: Context) -> bool:
 
 
 def _repository(ctx: Context) -> dict[str, Any]:
-    own = ctx.mirrored(f"{_BASE}/{ctx.settings[VERSION]}/{ctx.platform.doca_folder}/{ctx.cpu.doca_folder}")
+    own = ctx.mirrored(f"{_BASE}/{version(ctx)}/{ctx.platform.doca_folder}/{ctx.cpu.doca_folder}")
     url = (ctx.settings[URL] or own).rstrip("/")
     named_keys = ctx.settings[KEY_URLS]
     older_key = f"{url}/GPG-KEY-Mellanox.pub" if ctx.settings[URL] else ctx.mirrored(f"{_BASE}/GPG-KEY-Mellanox.pub")

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...module_utils.survey.boot import version_key
-from . import cuda_repository, driver_packages, nvswitch, values, vgpu
-from .context import Driver, Host
+from . import cuda_repository, driver_packages, expected_faults, nvswitch, source_fixes, values, vgpu
+from .context import KEEP, Driver, Host
 from .gpus import Gpu
 from .releases import BRANCHES, DEFAULT_BRANCH, FIRST_UNSUFFIXED_DRIVER_BRANCH, LAST_PROPRIETARY_BRANCH, OLDEST_BRANCH
 from .variables import optional
@@ -62,9 +62,13 @@ VERSION = optional("cuda_driver_version", _read_version)
 VARIABLES = (PACKAGE, VERSION)
 
 
+def is_named(host: Host) -> bool:
+    return host.settings.named(PACKAGE) or host.settings.named(VERSION)
+
+
 def choose(host: Host) -> Driver:
     if host.hardware.vgpu:
-        if host.settings.named(PACKAGE) or host.settings.named(VERSION):
+        if is_named(host):
             message = (
                 f"This is a vGPU guest, and the data-centre driver refuses a vGPU. Leave {PACKAGE.name} and "
                 f"{VERSION.name} unset, so that it gets the GRID guest driver."
@@ -75,10 +79,20 @@ def choose(host: Host) -> Driver:
         return kept
     _check_runfile(host)
     _check_unused_repository(host)
-    candidates = [_hold_version(host, driver) for driver in _candidates(host)]
+    candidates = [_hold_version(host, driver) for driver in _kept(host) or _candidates(host)]
     driver = candidates[0]
-    if not host.enabled(_ROLE) or driver_packages.in_place(host, driver):
+    if not host.enabled(_ROLE):
         return driver
+    if not driver_packages.in_place(host, driver):
+        return _resolve(host, candidates)
+    if _outrun(host, driver):
+        return _upgraded(host, driver)
+    return _resolve(host, [driver]) if host.survey.software.unfinished_packages else driver
+
+
+def _resolve(host: Host, candidates: Sequence[Driver]) -> Driver:
+    """The first that apt can install."""
+    driver = candidates[0]
     hint = (
         f"Set {PACKAGE.name} to a branch that the repositories really hold (in Ubuntu's archive an old name installs "
         f"a newer branch), or check {cuda_repository.URL.name}."
@@ -99,6 +113,39 @@ def choose(host: Host) -> Driver:
         )
         host.findings.warn("driver_held_back", message, _ROLE)
     return _match_versions(host, chosen)
+
+
+def _kept(host: Host) -> list[Driver]:
+    """The installed driver, where the user wants it kept and it drives the GPUs."""
+    found = driver_packages.installed(host)
+    if not (found and host.settings[KEEP]) or is_named(host):
+        return []
+    if found.branch < OLDEST_BRANCH or _objection(host.hardware.gpus, found.branch, found.flavor):
+        return []
+    package = found.package or driver_packages.name(host.platform, found.branch, found.flavor)
+    kept = replace(found, package=package, version=None, reason=f"It is installed, and {KEEP.name} keeps it.")
+    # Naming its packages to apt would bring the branch's newest.
+    return [kept if driver_packages.in_place(host, kept) else replace(kept, version=found.version)]
+
+
+def _outrun(host: Host, driver: Driver) -> bool:
+    """Whether it has yet to be built for a kernel that it does not know, unlike a later release of its branch."""
+    return (
+        not (is_named(host) or host.settings[KEEP] or "nvidia" in host.survey.modules.on_disk)
+        and "pci_resize_resource" in source_fixes.kernel_needs(host)
+        and expected_faults.driver_copes(driver.branch, None)
+        and not expected_faults.driver_copes(driver.branch, driver_packages.installed_version(host, driver))
+    )
+
+
+def _upgraded(host: Host, installed: Driver) -> Driver:
+    reason = f"The installed release needs a source fix for kernel {host.kernel}, and its branch's newest does not."
+    newest = _resolve(host, [replace(installed, version=None, upgrade=True, reason=reason)])
+    offered = driver_packages.upstream(host.resolutions.versions("driver").get(installed.package or "", "0"))
+    if _ROLE in host.resolutions.open_roles or expected_faults.driver_copes(installed.branch, offered):
+        return newest
+    host.resolutions.withdraw("driver")
+    return installed
 
 
 def _installed(host: Host) -> Driver | None:

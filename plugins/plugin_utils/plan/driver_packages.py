@@ -44,6 +44,9 @@ def wanted(host: Host, driver: Driver) -> list[str]:
     if driver.package is None:
         return []
     packages = [driver.package, *nvswitch.packages(host, driver)]
+    if any(name.startswith("linux-modules-nvidia-") for name in host.survey.software.packages):
+        # They would satisfy the driver's package, and Ubuntu's ready-built peermem cannot be built against OFED.
+        packages += re.findall(r"^nvidia-dkms-.*", re.sub("driver|headless", "dkms", driver.package))
     if host.platform.own_branch:
         return packages + _DEBIAN_TOOLS
     if "headless" in driver.package:
@@ -68,6 +71,8 @@ def _clashes(host: Host, driver: Driver, package: str, version: str) -> bool:
         return package in _DEBIAN_MODULES.values() and package != driver.package
     if suffix and int(suffix["branch"]) != driver.branch:
         return True
+    if nvswitch.of_the_other_scheme(package, version, driver):
+        return True
     if not flavored:
         return False
     if ("open" in package, "-server" in package) != (driver.flavor == "open", "-server" in driver.package):
@@ -86,13 +91,32 @@ def installed_version(host: Host, driver: Driver) -> str | None:
     return version if version.startswith(f"{driver.branch}.") else None
 
 
+def installed(host: Host) -> Driver | None:
+    """The driver that the host has, by its packages or else by its module."""
+    packages, modules = host.survey.software.packages, host.survey.modules
+    names = [name for name in packages if _OF_A_FLAVOR.fullmatch(name) and not name.startswith("linux-")]
+    # Debian's other packages tell no flavour.
+    names = [name for name in names if not host.platform.own_branch or name in _DEBIAN_MODULES.values()]
+    tops = [name for name in names if re.fullmatch(r"nvidia-(driver|headless)-\d{3}.*", name) and "dkms" not in name]
+    for package in (*tops, *sorted(names, key=lambda name: "dkms" not in name)):
+        if re.match(r"\d{3}\.", version := upstream(packages[package])):
+            flavor, top = "open" if "open" in package else "proprietary", package if package in tops else None
+            return Driver(int(version[:3]), flavor, "datacenter", "It is installed.", top, version=version)
+    for module in (modules.on_disk.get("nvidia"), modules.loaded.get("nvidia")):
+        if module and module.flavor and module.version and module.version[:3].isdigit():
+            return Driver(
+                int(module.version[:3]), module.flavor, "datacenter", "It is installed.", version=module.version
+            )
+    return None
+
+
 def replaces_installed(host: Host, driver: Driver) -> bool:
     """Whether installing it takes away the driver that is there now."""
     installed = installed_version(host, driver)
     moves = driver.package in host.survey.software.packages and (
         not installed or driver.version not in (None, installed)
     )
-    return moves or bool(unwanted(host, driver))
+    return moves or driver.upgrade or bool(unwanted(host, driver))
 
 
 def in_place(host: Host, driver: Driver) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from ...module_utils.builds.recipe import Recipe
+from ...module_utils.survey.boot import version_key
 from .context import Context, Section
 from .sources import Source, Upstream, unless_named
 
@@ -44,11 +45,20 @@ def objection(ctx: Context) -> str | None:
         return "a vGPU does not let its memory be mapped through BAR1."
     if ctx.hardware.gpus and all(gpu.geforce for gpu in ctx.hardware.gpus):
         return "GeForce cards have no GPUDirect RDMA."
+    return _cannot_load(ctx)
+
+
+def _cannot_load(ctx: Context) -> str | None:
+    if ctx.driver.flavor == "proprietary" and version_key(ctx.kernel or "") >= (6, 15):
+        return (
+            f"from Linux 6.15 gdrdrv needs a GPL-only symbol, so kernel {ctx.kernel} will not load it beside the "
+            "proprietary driver. It needs an older kernel, or the open modules."
+        )
     return None
 
 
 def plan(ctx: Context) -> Section:
-    if not unless_named(ctx, ROLE, objection(ctx), ctx.findings.warn):
+    if not unless_named(ctx, ROLE, objection(ctx), ctx.findings.block if _cannot_load(ctx) else ctx.findings.warn):
         return {"enabled": False}
     modules = ctx.survey.modules
     ctx.require(ROLE, "cuda", "nvidia" in modules.on_disk, f"the NVIDIA driver for kernel {ctx.kernel}")
@@ -66,7 +76,7 @@ def plan(ctx: Context) -> Section:
 
 
 def _check_release(ctx: Context, source: Source) -> None:
-    kernel = tuple(int(part) for part in (ctx.kernel or "").split("-")[0].split(".")[:2] if part.isdigit())
+    kernel = version_key(ctx.kernel or "")
     for lacks, what in (
         (source.older_than(2, 5, 1) and ctx.toolkit.version >= (13, 0), "with CUDA 13"),
         (source.older_than(2, 5, 2) and kernel >= (6, 15), f"for kernel {ctx.kernel}"),

@@ -23,10 +23,28 @@ _ARGUMENTS: dict[tuple[str, str | None], list[str]] = {
 }
 
 
-def plan(ctx: Context) -> Section:
+def _mode(ctx: Context) -> str:
     # NVIDIA's advice for Grace conflicts from one system to the next, so Arm hosts are left as their vendor set them.
-    mode = ctx.settings[MODE] or ("unchanged" if ctx.arm or ctx.hardware.vgpu else "passthrough")
-    if mode == "unchanged" or not ctx.enabled(_ROLE):
+    default = "unchanged" if ctx.arm or ctx.hardware.vgpu else "passthrough"
+    return (ctx.settings[MODE] or default) if ctx.enabled(_ROLE) else "unchanged"
+
+
+def gets_turned_on(ctx: Context) -> bool:
+    """Whether the IOMMU is off, and our arguments will start it."""
+    survey = ctx.survey
+    if _mode(ctx) != "passthrough" or ctx.arm or survey.system.iommu_in_firmware is False:
+        return False
+    if any(device.iommu_group for device in survey.gpus + survey.nics):
+        return False
+    # AMD's starts by itself, so only an argument that we drop can have kept it off.
+    wanted = Rules.parse(_ARGUMENTS["passthrough", survey.system.cpu_vendor], [])
+    faults = wanted.faults(survey.boot.cmdline)
+    return any("=off" in fault or "intel_iommu=on" in fault for fault in faults)
+
+
+def plan(ctx: Context) -> Section:
+    mode = _mode(ctx)
+    if mode == "unchanged":
         return {"enabled": False, "mode": "unchanged", "arguments": [], "in_effect": True}
     vendor = None if ctx.hardware.image else ctx.survey.system.cpu_vendor
     arguments = _ARGUMENTS.get((mode, "arm" if ctx.arm else vendor), [])

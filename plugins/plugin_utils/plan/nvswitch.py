@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from . import values
 from .context import Driver, Host, Section
-from .releases import FIRST_UNSUFFIXED_FABRIC_BRANCH
+from .releases import FIRST_DIRECT_FABRIC_BRANCH, FIRST_UNSUFFIXED_FABRIC_BRANCH
 from .variables import Variable
 
 _ROLE = "cuda"
+_LIBRARIES = {"nvidia-fabricmanager": "libnvidia-fmdrv1", "nvidia-imex": "libnvidia-imex1"}
 _NO_NODES: tuple[str, ...] = ()
 IMEX_NODES = Variable(
     "cuda_imex_nodes", values.list_of(values.matching(r"[\w.:-]+", "a list of IP addresses or host names")), _NO_NODES
@@ -35,7 +36,10 @@ def versioned_packages(host: Host, driver: Driver) -> list[str]:
     fabric = kind(host)
     if fabric is None or host.platform.own_branch:
         return []
-    names = ["nvidia-imex"] if fabric == "imex" else ["nvidia-fabricmanager", "libnvidia-nscq"]
+    service = _service(fabric)
+    names = [_LIBRARIES[service] if driver.branch >= FIRST_DIRECT_FABRIC_BRANCH else service]
+    if fabric != "imex":
+        names.append("libnvidia-nscq")
     if fabric == "nvlink5" and not host.arm:
         names.append("libnvsdm")
     # Ubuntu's own -server packages keep the suffix on every branch.
@@ -45,7 +49,22 @@ def versioned_packages(host: Host, driver: Driver) -> list[str]:
 
 def packages(host: Host, driver: Driver) -> list[str]:
     versioned = versioned_packages(host, driver)
-    return versioned + (["nvlsm", "infiniband-diags"] if versioned and kind(host) == "nvlink5" else [])
+    if not versioned:
+        return []
+    direct = [f"{_service(kind(host))}-direct"] if driver.branch >= FIRST_DIRECT_FABRIC_BRANCH else []
+    return versioned + direct + (["nvlsm", "infiniband-diags"] if kind(host) == "nvlink5" else [])
+
+
+def of_the_other_scheme(package: str, version: str, driver: Driver) -> bool:
+    """Whether it is Fabric Manager or IMEX as the branches on the other side of 620 package it."""
+    transitional = package in _LIBRARIES and version.startswith(f"{FIRST_DIRECT_FABRIC_BRANCH}-")
+    if driver.branch >= FIRST_DIRECT_FABRIC_BRANCH:
+        return package in _LIBRARIES and not transitional
+    return package in _LIBRARIES.values() or (package.endswith("-direct") and package[:-7] in _LIBRARIES)
+
+
+def _service(fabric: str | None) -> str:
+    return "nvidia-imex" if fabric == "imex" else "nvidia-fabricmanager"
 
 
 def plan(host: Host) -> Section:

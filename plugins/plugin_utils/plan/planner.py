@@ -27,6 +27,8 @@ from . import (
     rdma,
     reboot,
     rollout,
+    source_fixes,
+    swap,
     toolkit,
 )
 from .context import PROXY, REBOOT, Context, Host, Run, Section
@@ -66,6 +68,8 @@ SHARED_VARIABLES: tuple[Variable[Any], ...] = (
     *hardware.VARIABLES,
     *reboot.VARIABLES,
     *rollout.VARIABLES,
+    *source_fixes.VARIABLES,
+    *swap.VARIABLES,
 )
 
 
@@ -88,16 +92,25 @@ def make_plan(survey: Survey, given: Mapping[str, Any], run: Run | None = None) 
     questions = preflight.plan(ctx, active)
     disk.check(ctx, [role for role, section in active.items() if section.get("install") or section.get("builds")])
     turn = rollout.plan(ctx, sections)
+    changes = {
+        "source_fixes": source_fixes.plan(ctx, sections),
+        "dkms_overrides": source_fixes.overrides(ctx, sections),
+        "moves": swap.moves(ctx, sections),
+        "removes": swap.removals(ctx, sections),
+        "swap": swap.plan(ctx, sections),
+    }
+    trial = swap.trial(ctx, sections)
     blockers = [each for each in findings.blockers if _counts(each, run, active)]
     return {
         "format": 1,
         "kernel": ctx.kernel,
-        "kernel_args": sections["iommu"]["arguments"],
+        "kernel_args": [argument for section in sections.values() for argument in section.get("arguments", [])],
         "driver": asdict(ctx.driver),
         "rdma_path": ctx.rdma.path,
         "rdma_possible": ctx.rdma.possible,
         "rdma_reason": ctx.rdma.reason,
         **sections,
+        **changes,
         "reboot": reboot.plan(ctx, sections),
         "rollout": turn,
         "image": ctx.hardware.image,
@@ -108,6 +121,7 @@ def make_plan(survey: Survey, given: Mapping[str, Any], run: Run | None = None) 
         "repositories": [each for section in staged for each in section.get("repositories", [])],
         "fetches": _fetches(staged),
         "preflight": {**questions, "needed": questions["needed"] and not blockers},
+        "trial": {**trial, "needed": trial["needed"] and not blockers},
         "staged": sorted(run.staged),
         "warnings": [each.to_dict() for each in findings.warnings if each.concerns(run.staged)],
         "blockers": [each.to_dict() for each in blockers],

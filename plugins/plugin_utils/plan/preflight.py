@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from . import swap
 from .context import Context, Section
 from .resolution import Choice
 
@@ -24,6 +25,7 @@ def plan(ctx: Context, sections: Mapping[str, Section]) -> Section:
     return {
         "needed": ctx.survey.live and bool(ctx.resolutions.open_roles & ctx.run.roles),
         "groups": ctx.resolutions.groups,
+        "way_back": swap.at_stake(ctx),
         # Each choice of driver brings its own pins, so those of an earlier run must not count.
         "repositories": [
             {"name": each["name"], "state": "absent"} if each["name"] == "driver" else each

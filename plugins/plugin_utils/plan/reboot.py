@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 from collections.abc import Iterator, Mapping
 
+from ...module_utils.grub.arguments import Rules
+from ...module_utils.survey.boot import FUTILE_REBOOT
 from . import nouveau, rollout, values
 from .context import REBOOT, Context, Section
 from .variables import Variable
@@ -13,22 +17,46 @@ VARIABLES = (TIMEOUT,)
 
 Sections = Mapping[str, Section]
 _RDMA_MODULES = ("ib_core", "mlx5_core")
+_ADVICE = {
+    "kernel_args_not_applied": "Something else than /boot/grub/grub.cfg sets them: another boot loader, say, or PXE.",
+    "reboot_changed_nothing": "See which kernel and initramfs the host really boots, and what those load.",
+}
+_NOT_AGAIN = f"No run reboots for that again until something changes, or you delete {FUTILE_REBOOT}."
 
 
 def plan(ctx: Context, sections: Sections) -> Section:
-    reasons = list(module_reasons(ctx, sections))
-    if not sections["iommu"]["in_effect"]:
-        reasons.append(f"the kernel does not run with {' '.join(sections['iommu']['arguments'])}")
-    if ctx.hardware.image:
-        reasons = ["the image takes effect at its first boot"]
+    boot = ctx.survey.boot
+    causes = dict.fromkeys(module_reasons(ctx, sections), "reboot_changed_nothing")
+    for section in sections.values():
+        if Rules.parse(section.get("arguments", []), []).faults(boot.cmdline):
+            causes[f"the kernel does not run with {' '.join(section['arguments'])}"] = "kernel_args_not_applied"
+    reasons = ["the image takes effect at its first boot"] if ctx.hardware.image else list(causes)
     obstacle = _obstacle(ctx) if reasons else None
+    state = _state(ctx, reasons)
+    survivors = [
+        {"id": cause, "message": f"After a reboot, still {reason}. {_ADVICE[cause]} {_NOT_AGAIN}"}
+        for reason, cause in causes.items()
+    ]
+    dangers = [*_dangers(ctx, sections), *(_boot_dangers(ctx) if reasons and not ctx.hardware.image else ())]
     return {
         "needed": bool(reasons),
         "reasons": reasons,
         "pending": obstacle and f"A reboot is due, because {'; '.join(reasons)}. {obstacle}",
-        "dangers": list(_dangers(ctx, sections)),
+        "dangers": dangers + (survivors if boot.futile_reboot == state else []),
         "timeout": ctx.settings[TIMEOUT],
+        # What fails the host if this plan is made just after its reboot.
+        "survivors": survivors,
+        "marker": {"path": FUTILE_REBOOT, "content": state},
+        "marker_is_stale": boot.futile_reboot not in (None, state),
     }
+
+
+def _state(ctx: Context, reasons: list[str]) -> str:
+    """All that could make another reboot end differently."""
+    boot, on_disk = ctx.survey.boot, ctx.survey.modules.on_disk
+    files = sorted((name, file.path, file.version or "", file.srcversion or "") for name, file in on_disk.items())
+    state = [reasons, boot.running_kernel, boot.next_kernel, boot.next_cmdline, files, ctx.survey.footprint.modules]
+    return hashlib.sha256(json.dumps(state).encode()).hexdigest()
 
 
 def module_reasons(ctx: Context, sections: Sections) -> Iterator[str]:
@@ -79,3 +107,23 @@ def _dangers(ctx: Context, sections: Sections) -> Iterator[dict[str, str]]:
                 "and that this DKMS knows mok_signing_key (`man dkms`), and run the playbook again."
             )
             yield {"id": "module_signature_rejected", "message": message}
+
+
+def _boot_dangers(ctx: Context) -> Iterator[dict[str, str]]:
+    """Why the host might not come back as it is."""
+    boot, dkms = ctx.survey.boot, ctx.survey.modules.dkms
+    if boot.default_fault:
+        message = (
+            f"{boot.default_fault}. Correct GRUB's default or its menu (`update-grub`), and run the playbook again."
+        )
+        yield {"id": "boot_entry_unsafe", "message": message}
+        return
+    now, then = (
+        {each.name for each in dkms if kernel in each.built_for} for kernel in (boot.running_kernel, ctx.kernel)
+    )
+    if lost := sorted(now - then):
+        message = (
+            f"DKMS has built {', '.join(lost)} for the running kernel, but not for {ctx.kernel}, which boots next. "
+            f"Run `dkms autoinstall -k {ctx.kernel}`, or `dkms remove` for what the host no longer needs."
+        )
+        yield {"id": "module_missing_for_next_kernel", "message": message}

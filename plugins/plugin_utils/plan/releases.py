@@ -11,6 +11,8 @@ FIRST_OPEN_WORKSTATION_BRANCH = 545
 # Package names lose their branch suffix in two steps.
 FIRST_UNSUFFIXED_FABRIC_BRANCH = 580
 FIRST_UNSUFFIXED_DRIVER_BRANCH = 590
+# From here Fabric Manager and IMEX have versions of their own, and only their libraries follow the driver.
+FIRST_DIRECT_FABRIC_BRANCH = 620
 
 # Each toolkit with the branch that it was released with. There is no CUDA 12.7.
 CUDA_RELEASES: dict[Cuda, int] = {

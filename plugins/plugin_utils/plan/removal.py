@@ -36,6 +36,7 @@ def plan_removal(survey: Survey, given: Mapping[str, Any]) -> dict[str, Any]:
         "gdrdrv_versions": [] if survey.software.has("gdrdrv-dkms") else ours.gdrdrv_versions,
         "builds": sorted(survey.builds.installed),
         "guest_driver": guest_driver,
+        "source_fixes": ours.source_fixes,
         "files": [{"path": path, "content": "", "wanted": False} for path in ours.files],
         # An initramfs may hold the blacklist after its file is gone, as it does when a removal was interrupted.
         "modules": sorted({*ours.modules, *nouveau.MODULES}),

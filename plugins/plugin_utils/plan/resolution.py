@@ -6,7 +6,7 @@ again once the preflight has said which one really resolves.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -30,6 +30,9 @@ class Resolutions:
         self._answers: Mapping[str, Any] = (preflight or {}).get("groups", {})
         self._findings = findings
         self._repository_failed = bool((preflight or {}).get("repository_errors"))
+        self._preflight = preflight or {}
+        # The role of each group whose packages will be installed.
+        self._roles: dict[str, str] = {}
         self.groups: list[dict[str, Any]] = []
         # The roles whose choices the preflight has not judged yet.
         self.open_roles: set[str] = set()
@@ -37,6 +40,7 @@ class Resolutions:
     def pick(self, group: str, role: str, choices: Sequence[Choice], hint: str) -> int:
         """Return the index of the choice to plan with. `hint` says what to do when none resolves."""
         self.groups.append({"id": group, "choices": [asdict(choice) for choice in choices]})
+        self._roles[group] = role
         ids = [choice.id for choice in choices]
         answer = self._answers.get(group, {})
         judged = [rejection["id"] for rejection in answer.get("rejected", [])]
@@ -55,6 +59,33 @@ class Resolutions:
     def versions(self, group: str) -> Mapping[str, str]:
         """The packages that apt would install for a group, with their versions."""
         return self._answers.get(group, {}).get("install") or {}
+
+    def withdraw(self, group: str) -> None:
+        """The answer showed that the group is not worth installing. It is still asked, so that the answer stays."""
+        del self._roles[group]
+
+    def replaced(self, roles: Collection[str]) -> dict[str, tuple[str, str | None]]:
+        """The old version of each package that these roles change, and the new one unless it is removed."""
+        return {
+            name: (old, answer["install"].get(name))
+            for answer in self._answers_for(roles)
+            for name, old in answer.get("replaced", {}).items()
+        }
+
+    def removed(self, roles: Collection[str]) -> list[str]:
+        return [name for answer in self._answers_for(roles) for name in answer.get("remove", [])]
+
+    @property
+    def examined(self) -> Mapping[str, Any]:
+        """What the new headers and the new modules' sources showed."""
+        return self._preflight.get("examined") or {}
+
+    @property
+    def unobtainable(self) -> list[str]:
+        return self._preflight.get("unobtainable") or []
+
+    def _answers_for(self, roles: Collection[str]) -> list[Mapping[str, Any]]:
+        return [self._answers.get(group, {}) for group, role in self._roles.items() if role in roles]
 
     def total_mib(self, measure: str) -> int:
         """A size that the preflight measured, over the groups that are still to be installed."""

@@ -12,7 +12,7 @@ from ...module_utils.builds.build import WORK_FOLDER
 from ...module_utils.builds.recipe import Recipe
 from . import values
 from .context import Context, Section
-from .variables import Variable, optional, without_credentials
+from .variables import Variable, optional
 
 
 def _version(value: Any) -> str:
@@ -89,10 +89,10 @@ class Upstream:
         build = {
             "name": self.role,
             "title": f"{title}, which takes {self.duration}",
-            "origin": without_credentials(source.location),
+            "origin": source.location,
             "url": source.location if remote else None,
             "file": None if remote else self._on_controller(ctx, source.location),
-            # With a checksum that it can work out, get_url keeps a good download and retries a corrupt one.
+            # With a checksum that it can work out, a good download is kept and a corrupt one retried.
             "download_checksum": "" if source.checksum.startswith("git-tree:") else source.checksum,
             "archive": f"{WORK_FOLDER}/{self.role}.archive",
             "recipe": asdict(recipe),

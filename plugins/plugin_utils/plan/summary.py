@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from .planner import COMPONENTS
-from .variables import without_credentials
 
 
 def summarise(plan: Mapping[str, Any]) -> dict[str, Any]:
@@ -25,9 +24,23 @@ def summarise(plan: Mapping[str, Any]) -> dict[str, Any]:
     }
     if replaces := plan["rollout"]["replaces"]:
         summary["replaces"] = f"{' and '.join(replaces)}, in this host's turn"
-    for key in ("install", "remove", "builds"):
-        if items := list(dict.fromkeys(item for section in sections for item in section.get(key, []))):
-            summary[key] = ", ".join(items)
+    if plan["moves"]:
+        summary["moves"] = [f"{move['what']} from {move['from']} to {move['to']}" for move in plan["moves"]]
+    if plan["source_fixes"]:
+        summary["source_fixes"] = [f"{fix['id']} in {fix['module']}. {fix['reason']}" for fix in plan["source_fixes"]]
+    install, builds = ([item for section in sections for item in section.get(key, [])] for key in ("install", "builds"))
+    for key, items in (("install", install), ("remove", plan["removes"]), ("builds", builds)):
+        if items:
+            summary[key] = ", ".join(dict.fromkeys(items))
+    if packages := _moving_packages(plan["swap"]["packages"]):
+        summary["packages"] = packages
     if plan["fetches"]:
-        summary["fetches"] = [without_credentials(url) for url in plan["fetches"]]
+        summary["fetches"] = plan["fetches"]
     return summary
+
+
+def _moving_packages(packages: Mapping[str, Mapping[str, str]]) -> list[str]:
+    alike: dict[tuple[str, str], list[str]] = {}
+    for name, move in packages.items():
+        alike.setdefault((move["from"], move["to"]), []).append(name)
+    return [f"from {old} to {new}: {', '.join(names)}" for (old, new), names in alike.items()]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from . import cuda_repository, values
-from .context import Driver, Host, Toolkit
+from .context import KEEP, Driver, Host, Toolkit
 from .releases import CUDA_FLOORS, CUDA_RELEASES, Cuda
 from .resolution import Choice
 from .values import dotted
@@ -31,6 +31,8 @@ def choose(host: Host, driver: Driver) -> Toolkit:
     toolkit = candidates[0]
     if not (host.enabled(_ROLE) and _ROLE in host.run.staged) and (kept := _installed(host, toolkit)):
         return kept
+    if kept := _kept(host, driver, toolkit):
+        return kept
     if host.enabled(_ROLE) and host.missing(toolkit.packages):
         hint = f"Set {VERSION.name} to a release that the repositories hold, or check {cuda_repository.URL.name}."
         choices = [Choice(f"CUDA {dotted(each.version)}", list(each.packages)) for each in candidates]
@@ -43,14 +45,33 @@ def choose(host: Host, driver: Driver) -> Toolkit:
 
 def _installed(host: Host, best: Toolkit) -> Toolkit | None:
     """Where this run installs no toolkit and `best` is not there, the other roles build with the newest that is."""
-    releases = {dotted(cuda): cuda for cuda in CUDA_RELEASES}
-    found = {releases[each.version]: each.home for each in host.survey.software.toolkits if each.version in releases}
+    found = _installed_releases(host)
     if named := host.settings[VERSION]:
         found = {version: home for version, home in found.items() if version == named}
     if not found or found.get(best.version) == best.home:
         return None
     newest = max(found, key=lambda cuda: (all(gpu.compiles_with(cuda) for gpu in host.hardware.gpus), cuda))
     return Toolkit(newest, found[newest], (), "It is installed, and the cuda role does not run.")
+
+
+def _kept(host: Host, driver: Driver, best: Toolkit) -> Toolkit | None:
+    """The newest installed toolkit that suits the GPUs and the driver, where the user wants it kept."""
+    found = _installed_releases(host)
+    suitable = [
+        cuda
+        for cuda in found
+        if CUDA_FLOORS[cuda[0]] <= driver.branch and all(gpu.compiles_with(cuda) for gpu in host.hardware.gpus)
+    ]
+    if not suitable or not host.settings[KEEP] or host.settings.named(VERSION):
+        return None
+    cuda = best.version if best.version in suitable else max(suitable)
+    return Toolkit(cuda, found[cuda], (), f"It is installed, and {KEEP.name} keeps it.")
+
+
+def _installed_releases(host: Host) -> dict[Cuda, str]:
+    """Each installed toolkit's home."""
+    releases = {dotted(cuda): cuda for cuda in CUDA_RELEASES}
+    return {releases[each.version]: each.home for each in host.survey.software.toolkits if each.version in releases}
 
 
 def _candidates(host: Host, driver: Driver) -> list[Toolkit]:

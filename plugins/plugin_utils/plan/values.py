@@ -7,6 +7,8 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from ...module_utils.secrets import hidden
+
 T = TypeVar("T")
 
 _TRUE = ("true", "yes", "on", "y", "1")
@@ -97,14 +99,27 @@ def list_of(reader: Callable[[Any], T]) -> Callable[[Any], tuple[T, ...]]:
     return read
 
 
-url = matching(_URL, "an http, https or file URL")
+def url(value: Any) -> str:
+    """Without its secrets, which so reach no plan. plugin_utils/revealing.py gives them to the task that fetches."""
+    return hidden(matching(_URL, "an http, https or file URL")(value))
+
+
+def base_url(value: Any) -> str:
+    if "?" in url(value):
+        raise BadValueError("has a query, after which no path can be added. Give a token as https://USER:TOKEN@HOST/")
+    return url(value)
+
+
 host_path = matching(_PATH, "an absolute path without spaces or shell characters")
-url_or_host_path = matching(f"{_URL}|{_PATH}", "a URL, or an absolute path without spaces or shell characters")
+
+
+def url_or_host_path(value: Any) -> str:
+    return hidden(matching(f"{_URL}|{_PATH}", "a URL, or an absolute path without spaces or shell characters")(value))
 
 
 def url_or_path(value: Any) -> str:
     """A URL, or a path on the controller."""
-    return url(value) if is_url(text(value)) else text(value)
+    return url(value) if is_url(text(value)) or hidden(text(value)) != text(value) else text(value)
 
 
 def is_url(source: str) -> bool:

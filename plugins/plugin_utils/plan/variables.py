@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import difflib
-import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar, cast
 
+from ...module_utils.secrets import hidden
 from . import values
 from .findings import Findings
 
@@ -47,7 +47,7 @@ class Settings:
             try:
                 self._values[variable.name] = variable.read(value)
             except values.BadValueError as error:
-                message = f"{variable.name}={_shown(value)} {error}. Correct it, or leave it unset."
+                message = f"{variable.name}={hidden(str(value))} {error}. Correct it, or leave it unset."
                 self._findings.block("bad_value", message, *roles)
 
     def __getitem__(self, variable: Variable[T]) -> T:
@@ -55,15 +55,6 @@ class Settings:
 
     def named(self, variable: Variable[Any]) -> bool:
         return variable.name in self._values
-
-
-def _shown(value: Any) -> str:
-    """A bad URL may lack its scheme, or have any character in its password."""
-    return re.sub(r"^(\W*\w+:/+)?.*@", r"\1***@", str(value), flags=re.DOTALL)
-
-
-def without_credentials(message: str) -> str:
-    return re.sub(r"(?<=://)[^/\"]*@", "***@", message)
 
 
 def misspelt(names: Iterable[str], known: list[str]) -> dict[str, str]:

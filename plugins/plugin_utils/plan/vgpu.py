@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 import re
+from dataclasses import replace
 
+from ...module_utils.builds.build import WORK_FOLDER
 from . import dkms, values
 from .context import Driver, Host, Section
 from .releases import DEFAULT_BRANCH
@@ -28,6 +30,13 @@ _AZURE_INSTALLERS: dict[str, tuple[str, str | None]] = {
 # Lines of gridd.conf. None removes one: with the licence built in, there is no feature to ask a server for.
 _AZURE_SETTINGS = {"IgnoreSP": "FALSE", "EnableUI": "FALSE", "FeatureType": None}
 _FIRST_BRANCH_WITH_MODULE_TYPE = 560
+_FIRST_BRANCH_THAT_NEED_NOT_LOAD = 550
+# An installer refuses to run with a flag that it does not know.
+_FIRST_BRANCH_OF_FLAG = {
+    "--skip-module-load": _FIRST_BRANCH_THAT_NEED_NOT_LOAD,
+    "--allow-installation-with-running-driver": 545,
+    "--no-rebuild-initramfs": 545,
+}
 
 
 def choose(host: Host) -> Driver:
@@ -105,21 +114,55 @@ def plan(host: Host, driver: Driver) -> Section | None:
         return None
     on_disk = host.survey.modules.on_disk.get("nvidia")
     other_flavor = on_disk is not None and on_disk.flavor not in (None, driver.flavor)
+    had = host.survey.software.runfile_driver
+    install = had != driver.version or other_flavor
+    if install and driver.branch < _FIRST_BRANCH_THAT_NEED_NOT_LOAD and "nouveau" in host.survey.modules.loaded:
+        _check_nouveau(host, driver)
+    previous = None
+    if had and had[:3].isdigit() and had != driver.version:
+        flavor = (on_disk and on_disk.flavor) or driver.flavor
+        previous = _installation(host, replace(driver, branch=int(had[:3]), version=had, flavor=flavor))
     return {
-        "install": host.survey.software.runfile_driver != driver.version or other_flavor,
+        "install": install,
         "installer": driver.installer,
         "download": values.is_url(driver.installer or ""),
         "checksum": driver.checksum,
         "arguments": _arguments(host, driver),
+        "driver": _installation(host, driver),
+        "previous": previous,
         "token": _token(host),
         "settings": _AZURE_SETTINGS if host.survey.system.azure else {"FeatureType": "1"},
     }
 
 
+def _check_nouveau(host: Host, driver: Driver) -> None:
+    if host.kernel == host.survey.boot.running_kernel:
+        message = (
+            f"The installer of branch {driver.branch} loads what it has built, and nouveau is in the way. Run "
+            "site.yml with --tags nouveau, reboot the host, and run it again."
+        )
+        host.findings.block("nouveau_in_the_way", message, _ROLE)
+
+
+def _installation(host: Host, driver: Driver) -> Section:
+    """For the module guest_driver."""
+    return {
+        "version": driver.version,
+        "installer": f"{WORK_FOLDER}/NVIDIA-{driver.version}-grid.run",
+        "source": _source(driver),
+        "arguments": _arguments(host, driver),
+        "unloads": driver.branch < _FIRST_BRANCH_THAT_NEED_NOT_LOAD,
+    }
+
+
+def _source(driver: Driver) -> str:
+    return "kernel-open" if driver.flavor == "open" else "kernel"
+
+
 def _arguments(host: Host, driver: Driver) -> list[str]:
     flavor = f"--kernel-module-type={driver.flavor}"
     if driver.branch < _FIRST_BRANCH_WITH_MODULE_TYPE:
-        flavor = f"--kernel-module-build-directory={'kernel-open' if driver.flavor == 'open' else 'kernel'}"
+        flavor = f"--kernel-module-build-directory={_source(driver)}"
     key = dkms.signing_key(host)
     # It only stages files for the next kernel. Loading, nouveau and the initramfs are the roles' business.
     return [
@@ -128,8 +171,6 @@ def _arguments(host: Host, driver: Driver) -> list[str]:
         flavor,
         f"--kernel-name={host.kernel}",
         "--no-nouveau-check",
-        "--skip-module-load",
-        "--allow-installation-with-running-driver",
-        "--no-rebuild-initramfs",
+        *(flag for flag, first in _FIRST_BRANCH_OF_FLAG.items() if driver.branch >= first),
         *([f"--module-signing-secret-key={key.key}", f"--module-signing-public-key={key.certificate}"] if key else []),
     ]

@@ -8,7 +8,11 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
+from ...module_utils.secrets import hidden
+from ...module_utils.source_fixes.fix import APPLIES
+from ...module_utils.source_fixes.table import FIXES
 from ...module_utils.survey.facts import from_facts
+from ...module_utils.survey.model import Survey
 from . import hardware
 from .names import natural
 from .odd import odd_nodes
@@ -65,7 +69,7 @@ def failures_by_cause(hosts: Hosts) -> dict[tuple[str, str], dict[str, Mapping[s
 
 def _entry(variables: Mapping[str, Any], dropped_out: bool, check_mode: bool, proofs: Sequence[str]) -> dict[str, Any]:
     def recorded(name: str, default: Any) -> Any:
-        return _plain(variables.get(f"gpudirect_{name}") or default)
+        return hidden(_plain(variables.get(f"gpudirect_{name}") or default))
 
     checks = [{**check, **_CHECK_DEFAULTS, **check} for check in recorded("failures", []) + recorded("checks", [])]
     pending = recorded("pending", [])
@@ -84,6 +88,7 @@ def _entry(variables: Mapping[str, Any], dropped_out: bool, check_mode: bool, pr
         "checks": checks,
         "pending": pending,
         "plan_warnings": _plain((variables.get("gpudirect_plan") or {}).get("warnings", [])),
+        "source_fixes": _source_fixes(survey),
         "gpu_model": hardware.gpu_model(survey),
         "traits": hardware.traits(survey),
         "pcie": hardware.pcie_tree(survey),
@@ -91,6 +96,18 @@ def _entry(variables: Mapping[str, Any], dropped_out: bool, check_mode: bool, pr
         "nccl_ib_hca": recorded("nccl_ib_hca", None),
         "bandwidth": recorded("bandwidth", []),
     }
+
+
+def _source_fixes(survey: Survey) -> list[dict[str, str]]:
+    """Those that the modules for the next kernel are built with."""
+    applying = {
+        name
+        for module in survey.modules.dkms
+        if module.name in survey.footprint.source_fixes and survey.boot.next_kernel in module.built_for
+        for name, verdict in (module.faults or {}).items()
+        if verdict == APPLIES and name in (survey.modules.kernel_needs or ())
+    }
+    return [{"module": fix.module, "id": fix.id, "reason": fix.reason} for fix in FIXES if fix.id in applying]
 
 
 def _plain(value: Any) -> Any:

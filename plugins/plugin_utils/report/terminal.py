@@ -23,7 +23,7 @@ def render(report: Report) -> list[str]:
     hosts = worst_first(report)
     totals = ", ".join(f"{count} {status}" for status, count in report["summary"].items() if count)
     lines = _table(hosts)
-    for section in (_failures(hosts), _reasons(hosts), _warnings(hosts), _odd(report)):
+    for section in (_failures(hosts), _reasons(hosts), _warnings(hosts), _source_fixes(hosts), _odd(report)):
         notes = list(section)
         lines += [line for note in notes[:_MOST_NOTES] for line in ("", *note)]
         if len(notes) > _MOST_NOTES:
@@ -89,6 +89,15 @@ def _warnings(hosts: Hosts) -> Iterator[list[str]]:
         (name, first), *_rest = warnings.items()
         same = len(set(warnings.values())) == 1
         yield _note(f"WARNING {check_id} on {some(list(warnings))}", first if same else f"{name}: {first}")
+
+
+def _source_fixes(hosts: Hosts) -> Iterator[list[str]]:
+    alike: dict[tuple[str, str, str], list[str]] = defaultdict(list)
+    for name, host in hosts.items():
+        for fix in host["source_fixes"]:
+            alike[fix["id"], fix["module"], fix["reason"]].append(name)
+    for (fix_id, module, reason), names in alike.items():
+        yield _note(f"SOURCE FIX {fix_id} in {module} on {some(names)}", reason)
 
 
 def _odd(report: Report) -> Iterator[list[str]]:

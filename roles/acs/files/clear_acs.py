@@ -32,7 +32,9 @@ def why_acs_must_stay(root: Path, devices: list[Path]) -> str | None:
     if re.search(r"\bhypervisor\b|Virtual Machine|VMware|Google Compute Engine", signs):
         return "this is a virtual machine"
     for device in devices:
-        if re.search("vfio|pci-stub|pciback", (device / "driver").resolve().name):
+        # rshim, on the host itself, binds a BlueField's management function to vfio-pci.
+        rshim = (read(device / "vendor"), read(device / "class")[:6]) == ("0x15b3", "0x0801")
+        if not rshim and re.search("vfio|pci-stub|pciback", (device / "driver").resolve().name):
             return f"{device.name} is set aside for a guest"
     return None
 

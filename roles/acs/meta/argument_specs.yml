@@ -12,5 +12,6 @@ argument_specs:
       acs_clear:
         description:
           - V(true) clears ACS now and at every boot. V(false) stops that, and ACS returns at the next boot.
+          - Under Secure Boot the kernel argument C(pci=disable_acs_redir) does it, from the next boot.
           - Unset, a host goes on as it was.
         type: raw

@@ -19,3 +19,10 @@
     run_now: "{{ gpudirect_plan.acs.clear_now }}"
   when: gpudirect_plan.acs.enabled
   tags: acs
+
+- name: Have the kernel clear ACS, where Secure Boot lets no program do it
+  gpudirect.rdma.grub_cmdline:
+    present: "{{ gpudirect_plan.acs.arguments }}"
+    absent: "{{ gpudirect_plan.acs.absent }}"
+  when: gpudirect_plan.acs.enabled and (gpudirect_plan.acs.arguments + gpudirect_plan.acs.absent) | length > 0
+  tags: acs

@@ -16,17 +16,11 @@
       when: __bluefield_flash.file is string
 
     - name: Download the image
-      ansible.builtin.get_url:
+      gpudirect.rdma.download:
         url: "{{ __bluefield_flash.url }}"
         dest: "{{ __bluefield_flash.image }}"
-        tmp_dest: "{{ __bluefield_flash.image | dirname }}"
         checksum: "{{ __bluefield_flash.checksum }}"
-        mode: "0600"
-        timeout: 60
-      environment: "{{ gpudirect_plan.environment }}"
-      register: __bluefield_download
-      until: __bluefield_download is succeeded
-      retries: 2
+        proxy: "{{ gpudirect_plan.proxy or omit }}"
       when: __bluefield_flash.url is string
   rescue:
     - name: Say what could not be fetched

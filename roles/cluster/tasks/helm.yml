@@ -6,8 +6,8 @@
     - name: Show the values
       ansible.builtin.debug:
         msg:
-          before: "{{ __cluster_release.values_before }}"
-          after: "{{ __cluster_release['values'] }}"
+          before: "{{ __cluster_release.values_before | gpudirect.rdma.without_secrets }}"
+          after: "{{ __cluster_release['values'] | gpudirect.rdma.without_secrets }}"
       when: ansible_check_mode or ansible_diff_mode
 
     # Helm never upgrades a CRD, and checks the new release against the old ones.
@@ -48,6 +48,7 @@
         values: "{{ __cluster_release['values'] }}"
         timeout: "{{ gpudirect_cluster_plan.timeout }}s"
       register: __cluster_helm
+      no_log: "{{ __cluster_has_secrets }}"
       # A busy API server lists a new CRD's kind a moment after Helm has looked for it.
       until: __cluster_helm is succeeded or 'ensure CRDs are installed first' not in __cluster_helm.msg
       retries: 2

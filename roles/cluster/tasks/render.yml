@@ -10,7 +10,8 @@
   ansible.builtin.copy:
     dest: "{{ gpudirect_cluster_plan.rendering.folder }}/{{ item.path }}"
     content: "{{ item.content }}"
-    mode: "0644"
+    mode: "{{ '0600' if __cluster_has_secrets else '0644' }}"
+  no_log: "{{ __cluster_has_secrets }}"
   loop: "{{ gpudirect_cluster_plan.rendering.files }}"
   loop_control:
     label: "{{ item.path }}"

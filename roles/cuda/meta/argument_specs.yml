@@ -22,7 +22,7 @@ argument_specs:
           that the GPUs need.
         type: raw
       cuda_driver_version:
-        description: An exact driver version to install and hold, such as V(580.95.05).
+        description: An exact driver version to install and hold, such as V(580.126.09).
         type: raw
       cuda_repo_url:
         description: The folder that holds NVIDIA's C(DISTRIBUTION/ARCHITECTURE) repositories.

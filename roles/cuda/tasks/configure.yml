@@ -39,6 +39,11 @@
     mode: "0644"
   when: gpudirect_plan.cuda.fabric.imex_nodes | length > 0
 
+- name: Have a Grace system's GPU memory come online as movable
+  gpudirect.rdma.grub_cmdline:
+    present: "{{ gpudirect_plan.cuda.arguments }}"
+  when: gpudirect_plan.cuda.grub
+
 - name: Load the modules at every boot, and now if that is safe
   gpudirect.rdma.kernel_module:
     name: "{{ gpudirect_plan.cuda.modules }}"

@@ -1,48 +1,13 @@
 ---
-- name: Make the guest driver's folders
+- name: Make the folder for the licence token
   ansible.builtin.file:
-    path: "{{ item }}"
+    path: /etc/nvidia/ClientConfigToken
     state: directory
     mode: "0755"
-  loop:
-    - "{{ __cuda_installer_path | dirname }}"
-    - /etc/nvidia/ClientConfigToken
 
-- name: Download the guest driver
-  ansible.builtin.get_url:
-    url: "{{ gpudirect_plan.cuda.vgpu.installer }}"
-    dest: "{{ __cuda_installer_path }}"
-    tmp_dest: "{{ __cuda_installer_path | dirname }}"
-    checksum: "{{ gpudirect_plan.cuda.vgpu.checksum or omit }}"
-    mode: "0600"
-  environment: "{{ gpudirect_plan.environment }}"
-  register: __cuda_download
-  until: __cuda_download is succeeded
-  retries: 2
-  when:
-    - gpudirect_plan.cuda.vgpu.install
-    - gpudirect_plan.cuda.vgpu.download
-    - not ansible_check_mode
-
-- name: Copy the guest driver from the controller
-  ansible.builtin.copy:
-    src: "{{ gpudirect_plan.cuda.vgpu.installer }}"
-    dest: "{{ __cuda_installer_path }}"
-    mode: "0600"
-  diff: false
-  when:
-    - gpudirect_plan.cuda.vgpu.install
-    - not gpudirect_plan.cuda.vgpu.download
-
-- name: Check the copy against its checksum
-  ansible.builtin.command:
-    argv: [sha256sum, --check]
-    stdin: "{{ gpudirect_plan.cuda.vgpu.checksum | replace('sha256:', '') }}  {{ __cuda_installer_path }}"
-  changed_when: false
-  when:
-    - gpudirect_plan.cuda.vgpu.install
-    - not gpudirect_plan.cuda.vgpu.download
-    - gpudirect_plan.cuda.vgpu.checksum is string
+- name: Fetch the guest driver
+  ansible.builtin.import_tasks: fetch_guest_driver.yml
+  when: gpudirect_plan.cuda.vgpu.install
 
 - name: Announce the wait
   ansible.builtin.debug:
@@ -50,11 +15,13 @@
   when: gpudirect_plan.cuda.vgpu.install
 
 - name: Run the guest driver's installer
-  ansible.builtin.command:
-    argv: "{{ ['sh', __cuda_installer_path] + gpudirect_plan.cuda.vgpu.arguments }}"
-  async: "{{ 0 if ansible_check_mode else 3600 }}"
+  gpudirect.rdma.guest_driver:
+    driver: "{{ gpudirect_plan.cuda.vgpu.driver }}"
+    previous: "{{ gpudirect_plan.cuda.vgpu.previous or omit }}"
+    kernel: "{{ gpudirect_plan.kernel }}"
+    source_fixes: "{{ 'nvidia' in gpudirect_plan.dkms_overrides.present }}"
+  async: "{{ 0 if ansible_check_mode else 7200 }}"
   poll: 3
-  changed_when: true
   register: __cuda_installer
   when: gpudirect_plan.cuda.vgpu.install
 

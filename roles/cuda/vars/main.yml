@@ -1,2 +1,2 @@
 ---
-__cuda_installer_path: /var/cache/gpudirect/NVIDIA-{{ gpudirect_plan.driver.version }}-grid.run
+__cuda_installer_path: "{{ gpudirect_plan.cuda.vgpu.driver.installer }}"

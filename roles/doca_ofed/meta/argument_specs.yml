@@ -32,3 +32,9 @@ argument_specs:
         default:
           - 70454E6BF5D9C2D3B78709E8DC726C5E41B9CC50
           - CAE649B3B3929F8470D4D33BA024F6F0E6D6A281
+      doca_ofed_ignore_storage:
+        description: >-
+          Whether to change the RDMA stack under storage for which OFED has no module, such as Lustre. You must then
+          rebuild that module before the reboot.
+        type: raw
+        default: false

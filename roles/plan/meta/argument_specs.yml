@@ -3,9 +3,9 @@ argument_specs:
   main:
     short_description: Survey a host and plan its stack
     description: >-
-      Surveys the host once, plans from the current variables, asks apt whether the packages resolve, and stops on
-      blockers. It changes nothing, and sets C(gpudirect_plan). Every host role begins with it, so its variables apply
-      to them all.
+      Surveys the host once, plans from the current variables, asks apt whether the packages resolve, compiles
+      what would replace working modules, and stops on blockers. It installs nothing, and sets C(gpudirect_plan). Every
+      host role begins with it, so its variables apply to them all.
     # Raw, because the plan reads values as people type them, and lists every bad one at once.
     options:
       gpudirect_reboot:
@@ -49,6 +49,28 @@ argument_specs:
         description: Seconds to wait for a host to come back.
         type: raw
         default: 1800
+      gpudirect_keep_installed:
+        description: >-
+          Whether a driver, toolkit or DOCA release that is installed and suits the hardware stays, unless another is
+          named. Otherwise the defaults replace it, with a warning.
+        type: raw
+        default: false
+      gpudirect_source_fixes:
+        description: >-
+          Whether a known compile error in a vendor's module is fixed in DKMS's copy of its source. V(false) makes the
+          need a blocker.
+        type: raw
+        default: true
+      gpudirect_trial_builds:
+        description: Whether modules that are to replace working ones are first compiled in scratch space.
+        type: raw
+        default: true
+      gpudirect_allow_removal:
+        description: >-
+          Whether apt may remove packages outside the GPU and RDMA stacks. It never removes what the host needs to boot
+          or to be reached.
+        type: raw
+        default: false
       gpudirect_mirror:
         description: >-
           A URL that stands for every vendor's server. C(https://HOST/PATH) is fetched as C(MIRROR/HOST/PATH).

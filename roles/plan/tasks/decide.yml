@@ -3,6 +3,7 @@
   gpudirect.rdma.plan:
     roles: "{{ __plan_roles }}"
     preflight: "{{ __plan_preflight | default(omit) }}"
+    trial: "{{ __plan_trial | default(omit) }}"
     save: "{{ __plan_save | default(false) }}"
   register: __plan
 

@@ -24,6 +24,13 @@
       tags: always
   when: gpudirect_plan.preflight.needed
 
+- name: Compile what is to replace working modules
+  ansible.builtin.include_tasks:
+    file: trial.yml
+    apply:
+      tags: always
+  when: gpudirect_plan.trial.needed and not ansible_check_mode
+
 - name: Show the plan
   ansible.builtin.debug:
     msg: "{{ __plan.summary }}"

@@ -3,6 +3,8 @@
   gpudirect.rdma.apt_preflight:
     repositories: "{{ gpudirect_plan.preflight.repositories }}"
     groups: "{{ gpudirect_plan.preflight.groups }}"
+    kernel: "{{ gpudirect_plan.kernel }}"
+    way_back: "{{ gpudirect_plan.preflight.way_back }}"
     proxy: "{{ gpudirect_plan.proxy or omit }}"
   register: __plan_preflight
 

@@ -4,7 +4,13 @@
     name: gpudirect.rdma.plan
     tasks_from: refresh
 
-- name: Refuse a boot that would lose the GPU or the NIC
+- name: Forget a reboot that changed nothing, now that something has changed
+  ansible.builtin.file:
+    path: "{{ gpudirect_plan.reboot.marker.path }}"
+    state: absent
+  when: gpudirect_plan.reboot.marker_is_stale
+
+- name: Refuse a boot that would lose something, or change nothing
   gpudirect.rdma.stop_on_blockers:
     blockers: "{{ gpudirect_plan.reboot.dangers }}"
     msg: The host was not rebooted.

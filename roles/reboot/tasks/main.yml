@@ -35,3 +35,7 @@
     - name: Fail the host
       ansible.builtin.fail:
         msg: "The reboot failed. {{ ansible_failed_result.msg }}"
+
+- name: See that the reboot did what it was for
+  ansible.builtin.include_tasks: confirm.yml
+  when: __reboot is changed and not ansible_check_mode

@@ -81,6 +81,14 @@
   poll: 3
   register: __remove_packages
 
+- name: Take the source fixes out of DKMS's settings
+  gpudirect.rdma.source_fixes:
+    absent: "{{ __remove.plan.source_fixes }}"
+
+- name: Delete what an unfinished swap kept
+  gpudirect.rdma.apt_rollback:
+    state: absent
+
 # A package takes away only the links that it made itself, and systemctl cannot disable a unit that is gone.
 - name: Remove the links that enabled their services
   ansible.builtin.command: >-

@@ -8,16 +8,23 @@ import os
 import subprocess
 import tarfile
 import threading
+from base64 import b64encode
 from dataclasses import dataclass, field
 from functools import partial
 from urllib.parse import unquote, urlsplit
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible_collections.gpudirect.rdma.plugins.module_utils.apt import rollback
 from ansible_collections.gpudirect.rdma.plugins.module_utils.apt.preflight import preflight
 from ansible_collections.gpudirect.rdma.plugins.module_utils.apt.repositories import converge
 from ansible_collections.gpudirect.rdma.plugins.module_utils.apt.transaction import transact
 from ansible_collections.gpudirect.rdma.plugins.module_utils.changes import Changes
-from ansible_collections.gpudirect.rdma.plugins.modules import apt_pinned_repo, apt_preflight, apt_transaction
+from ansible_collections.gpudirect.rdma.plugins.modules import (
+    apt_pinned_repo,
+    apt_preflight,
+    apt_rollback,
+    apt_transaction,
+)
 
 from tests.unit.standins import runner
 
@@ -106,6 +113,8 @@ class Mirror:
         self.requests = []
         # Path to the answers, a status or a body, that come before the true one.
         self.faults = {}
+        # If set, the user and password that every request must bring.
+        self.login = None
         self._server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), partial(_Handler, self))
         self.url = f"http://127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
@@ -132,9 +141,12 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         path = os.path.normpath(unquote(urlsplit(self.path).path))
         faults = self.mirror.faults.get(path)
         answer = faults.pop(0) if faults else self.mirror.files.get(path, 404)
+        if self.mirror.login and self.headers["Authorization"] != f"Basic {b64encode(self.mirror.login).decode()}":
+            answer = 401
         status, body = (answer, b"") if isinstance(answer, int) else (200, answer)
         self.send_response(status)
         self.send_header("Content-Length", str(len(body)))
+        self.send_header("WWW-Authenticate", 'Basic realm="mirror"')
         self.send_header("Connection", "close")
         self.end_headers()
         self.wfile.write(body)
@@ -208,6 +220,9 @@ class Host:
 
     def apt_preflight(self, **options):
         return self._module(apt_preflight, preflight, **options)
+
+    def apt_rollback(self, **options):
+        return self._module(apt_rollback, rollback.ensure, **options)
 
     def apt_transaction(self, **options):
         return self._module(apt_transaction, transact, **options)

@@ -42,6 +42,7 @@ def test_the_first_choice_that_resolves_is_taken_and_nothing_changes(host, mirro
         ],
         "install": {"compiler": "1", "libc": "1"},
         "remove": [],
+        "replaced": {},
         "download_bytes": len(mirror.files["/cuda/compiler_1.deb"] + mirror.files["/ubuntu/libc_1.deb"]),
         "installed_bytes": 2 * 10 * 1024,
     }

@@ -79,6 +79,26 @@ def test_a_bad_menu_leaves_everything_as_it_was(root, setting, message):
     assert files(root) == before
 
 
+@pytest.mark.parametrize("place", ["boot/grub/grub.cfg", "proc/cmdline"])
+def test_an_argument_that_the_settings_lack_is_not_lost(root, place):
+    (root / "proc").mkdir()
+    (root / "proc/cmdline").write_text("BOOT_IMAGE=/vmlinuz root=UUID=1 ro quiet iommu=off vt.handoff=7\n")
+    (root / place).write_text((root / place).read_text().replace("quiet", "quiet console=ttyS1,115200 pci=realloc=off"))
+    before = files(root)
+    with pytest.raises(HostError, match="lose the kernel arguments console=ttyS1,115200 pci=realloc=off, which"):
+        ensure(root, **WANTED)
+    assert files(root) == before
+    write_settings(root, linux="console=ttyS1,115200", default="quiet")
+    assert ensure(root, present=["iommu=pt"], absent=["pci=realloc=off"])["regenerated"]
+
+
+def test_an_argument_that_the_user_gave_another_value_is_not_lost(root):
+    write_settings(root, default="loglevel=3")
+    update_grub(root)
+    write_settings(root, default="loglevel=7")
+    assert ensure(root, **WANTED)["regenerated"]
+
+
 def test_a_half_installed_kernel_does_not_enter_the_menu(root):
     (root / "boot/vmlinuz-6.9").touch()
     with pytest.raises(HostError, match=r"vmlinuz-6\.9 has no initramfs"):

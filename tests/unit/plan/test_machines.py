@@ -123,7 +123,7 @@ def test_an_installed_guest_driver_is_left_alone(tree):
         (575, ["nvidia-driver-575-open", "nvidia-fabricmanager-575", "libnvidia-nscq-575"]),
         (580, ["nvidia-driver-580-open", "nvidia-fabricmanager", "libnvidia-nscq"]),
         (590, ["nvidia-open", "nvidia-fabricmanager", "libnvidia-nscq"]),
-        (620, ["nvidia-open", "nvidia-fabricmanager", "libnvidia-nscq"]),
+        (620, ["nvidia-open", "libnvidia-fmdrv1", "libnvidia-nscq"]),
     ],
 )
 def test_fabric_manager_is_named_for_its_branch(tree, branch, packages):

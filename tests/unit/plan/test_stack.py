@@ -287,7 +287,8 @@ def test_debian_never_swaps_what_was_named(tmp_path, variables, blocker):
 
 
 def test_grace(tmp_path):
-    plan = plan_of(host(tmp_path, GH200, cpu=None, arch="aarch64"))
+    tree = host(tmp_path, GH200, cpu=None, arch="aarch64")
+    plan = plan_of(tree.write("sys/devices/system/memory/auto_online_blocks", "online_movable"))
     assert (stack(plan), plan["kernel_args"], plan["blockers"]) == (("open", 580, "13.0"), [], [])
     assert "https://developer.download.nvidia.com/compute/cuda/repos/ubuntu2404/sbsa/" in plan["fetches"]
     assert "https://linux.mellanox.com/public/repo/doca/3.2.3/ubuntu24.04/arm64-sbsa/" in plan["fetches"]

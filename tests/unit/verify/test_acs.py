@@ -7,10 +7,11 @@ import pytest
 from ansible_collections.gpudirect.rdma.plugins.module_utils import topology
 from ansible_collections.gpudirect.rdma.plugins.plugin_utils.plan.planner import make_plan
 
-from tests.unit.machines import GPU_PORT, NIC, NIC_PORT, REDIRECTING, ROOT_PORT, SWITCH, Server
+from tests.unit.machines import GPU, GPU_PORT, NIC, NIC_PORT, REDIRECTING, ROOT_PORT, SWITCH, Server
 from tests.unit.trees import H100, config_space
 
 clear_acs = runpy.run_path(str(Path(__file__).parents[3] / "roles/acs/files/clear_acs.py"))["main"]
+BY_KERNEL, THEIRS = "pci=disable_acs_redir=pci:1000:c010", "pci=disable_acs_redir=0000:80:00.0"
 DISK_PORT = "0000:02:02.0"
 OBSTACLES = [
     Server.guest,
@@ -79,9 +80,72 @@ def test_the_plan_announces_the_failure_and_its_cure(redirecting):
 
 
 def test_under_secure_boot_the_cure_is_a_kernel_argument(redirecting):
-    section, warnings = planned(redirecting.secure_boot(), acs_clear=True)
-    assert not section["clear_at_boot"]
-    assert "pci=disable_acs_redir" in warnings["acs_enabled"]
+    assert "pci=disable_acs_redir" in planned(redirecting.secure_boot())[1]["acs_enabled"]
+    plan = make_plan(redirecting.survey(), {"acs_clear": True})
+    assert (plan["acs"]["clear_at_boot"], plan["kernel_args"][-1]) == (False, BY_KERNEL)
+    assert any(BY_KERNEL in reason for reason in plan["reboot"]["reasons"])
+
+
+@pytest.mark.parametrize(
+    ("staged", "clear", "arguments", "absent"),
+    [
+        (BY_KERNEL, None, [], []),
+        (BY_KERNEL, True, [BY_KERNEL], []),
+        (BY_KERNEL, False, [], [BY_KERNEL]),
+        (THEIRS, False, [], []),
+        (THEIRS, True, [f"{THEIRS};pci:1000:c010"], [THEIRS]),
+    ],
+)
+def test_the_kernel_argument_stays_until_turned_off_and_keeps_the_users_devices(
+    redirecting, staged, clear, arguments, absent
+):
+    redirecting.secure_boot().write("boot/grub/grub.cfg", f"menuentry Linux {{\n linux /vmlinuz '{staged}'\n}}")
+    section = planned(redirecting, acs_clear=clear)[0]
+    assert (section["arguments"], section["absent"]) == (arguments, absent)
+
+
+def test_rshim_on_vfio_is_no_guest(redirecting):
+    redirecting.pci("0000:50:00.2", "15b3:c2d3", "080100", driver="vfio-pci")
+    assert planned(redirecting, acs_clear=True)[0]["clear_at_boot"]
+    assert make_plan(redirecting.survey(), {"iommu_mode": "off"})["blockers"] == []
+    clear_acs(redirecting.root)
+    assert topology.acs(redirecting.survey()).switch_redirects == []
+
+
+@pytest.fixture
+def without_iommu(tmp_path):
+    return Server(tmp_path).without(*(f"sys/bus/pci/devices/{address}/iommu_group" for address in (GPU, NIC)))
+
+
+def foreseen(server, **variables):
+    plan = make_plan(server.survey(), variables)
+    return {kind: each["message"] for kind in ("blockers", "warnings") for each in plan[kind] if "acs_on" in each["id"]}
+
+
+def test_a_working_host_is_not_given_an_iommu_that_brings_acs(without_iommu):
+    assert all(word in foreseen(without_iommu)["blockers"] for word in (GPU_PORT, "acs_clear", "iommu_mode=unchanged"))
+    assert foreseen(without_iommu.unloaded("nvidia", "nvidia_peermem")).keys() == {"warnings"}
+
+
+@pytest.mark.parametrize("variables", [{"acs_clear": True}, {"iommu_mode": "unchanged"}, {"iommu_mode": "off"}])
+def test_each_choice_clears_that_blocker(without_iommu, variables):
+    assert foreseen(without_iommu, **variables) == {}
+
+
+@pytest.mark.parametrize(
+    ("files", "comes"),
+    [
+        ({"sys/firmware/acpi/tables/APIC": ""}, False),
+        ({"sys/firmware/acpi/tables/DMAR": ""}, True),
+        ({"proc/cmdline": "intel_iommu=on"}, False),
+        ({"proc/cpuinfo": "vendor_id : AuthenticAMD"}, False),
+        ({"proc/cpuinfo": "vendor_id : AuthenticAMD", "proc/cmdline": "amd_iommu=off"}, True),
+    ],
+)
+def test_acs_comes_only_with_an_iommu_that_our_arguments_start(without_iommu, files, comes):
+    for path, text in files.items():
+        without_iommu.write(path, text)
+    assert bool(foreseen(without_iommu)) is comes
 
 
 def test_opting_in_clears_once(redirecting):

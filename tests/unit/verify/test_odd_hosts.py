@@ -124,3 +124,25 @@ def test_a_catch_is_a_warning(server, name, quirk):
     checks = server.examine()
     assert "fail" not in statuses(checks, *checks)
     assert [check.id for check in checks.values() if check.warning] == [name]
+
+
+def test_no_iommu_is_no_pass_where_the_planned_arguments_never_applied(server):
+    server.without(*(f"sys/bus/pci/devices/{address}/iommu_group" for address in (GPU, NIC)))
+    assert (server.faults(), server.faults(strict=True)) == ({}, {"iommu": "kernel_args_not_applied"})
+    assert server.write("proc/cmdline", "intel_iommu=on iommu=pt").faults(strict=True) == {}
+
+
+@pytest.mark.parametrize(
+    ("library", "faults"), [(DRIVER, {}), ("580.1.01", {"fabric_manager": "fabric_manager_version_mismatch"})]
+)
+def test_a_fabric_manager_with_a_version_of_its_own_is_judged_by_its_library(server, library, faults):
+    server.pci("0000:09:00.0", "10de:22a3", "068000").program("systemctl", "echo active")
+    server.program("nv-fabricmanager", "echo Fabric Manager version is : 2.0.0")
+    server.packages({"nvidia-fabricmanager": "620-1", "nvidia-fabricmanager-direct": "2.0.0.rel106-1"})
+    assert server.packages({"libnvidia-fmdrv1": f"{library}-1"}).faults() == faults
+
+
+@pytest.mark.parametrize(("checksum", "faults"), [("0x1", {}), ("0x2", {"peermem": "peermem_symbol_mismatch"})])
+def test_a_peermem_that_was_built_against_the_kernels_own_api_does_not_fit_ofed(server, checksum, faults):
+    server.write(f"usr/src/ofa_kernel/x86_64/{server.kernel}/Module.symvers", "0x1\tib_register_peer_memory_client\tib")
+    assert server.program("modprobe", f"printf '{checksum}\\tib_register_peer_memory_client\\n'").faults() == faults

@@ -25,6 +25,17 @@ def _cuda_error(number: str) -> str:
 
 SIGNATURES = (
     Signature(
+        "gpu_memory_not_movable",
+        "A Grace system's GPU memory did not come online as movable",
+        "Boot with the kernel argument memhp_default_state=online_movable, as site.yml does, or NVIDIA's kernel.",
+        certain=(
+            "Failing GPU memory onlining as the onlining zone is not movable",
+            "GPU memory zone movable auto onlining failed",
+            "requires auto onlining mode online_movable",
+        ),
+        explains=("gpu_init_failed",),
+    ),
+    Signature(
         "gpu_fell_off_bus",
         "A GPU fell off the PCIe bus",
         "Drain the host and power-cycle it. If it recurs, check the card's power, cooling and seating.",

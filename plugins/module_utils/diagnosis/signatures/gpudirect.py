@@ -62,7 +62,8 @@ SIGNATURES = (
     Signature(
         "gpl_module_on_proprietary_driver",
         "A GPL module cannot use the proprietary driver",
-        "Move to the open NVIDIA modules and rebuild it. gdrdrv can instead be rebuilt for the proprietary ones.",
+        "Move to the open NVIDIA modules and rebuild it. Before Linux 6.15, gdrdrv can instead be rebuilt for the "
+        "proprietary ones. From 6.15 no build of it loads beside them: boot an older kernel, or do without GDRCopy.",
         certain=("module using GPL-only symbols uses symbols",),
         possible=("Unknown symbol nvidia_p2p_* (err -2)", refused("nvidia{_|-}fs", "Unknown symbol in module")),
         confirm="The same line appears when the nvidia module is not loaded; /proc/driver/nvidia/version tells which.",

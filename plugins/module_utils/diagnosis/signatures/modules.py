@@ -87,7 +87,8 @@ SIGNATURES = (
     Signature(
         "driver_too_old_for_kernel",
         "The module's source does not build for this kernel",
-        "Use a newer release of what failed to build (the driver, DOCA-OFED or GDRCopy), or boot an older kernel.",
+        "Run site.yml, which fixes pci_resize_resource, xsk_buff_get_metadata and OFED's XDP probe in the source. For "
+        "any other error, use a newer release of what failed to build if there is one, or boot an older kernel.",
         likely=(
             *(When(error, beside=_BUILDING_A_MODULE) for error in _CHANGED_KERNEL_API),
             When(f"{_DRIVER_SOURCE}: {{|fatal }}error:", unless=_PEER_MEMORY_API),

@@ -4,6 +4,9 @@ gpu_fell_off_bus:
   - "NVRM: Xid (PCI:0000:3b:00): 79, pid=0, GPU has fallen off the bus.\nNVRM: GPU 0000:3b:00.0: RmInitAdapter failed!"
   - "Unable to determine the device handle for GPU3: 0000:3B:00.0: Unknown Error"
   - "3b:00.0 3D controller: NVIDIA Corporation GH100 [H100 PCIe] (rev ff)"
+gpu_memory_not_movable:
+  - "NVRM: GPU memory zone movable auto onlining failed!\nNVRM: RmInitAdapter failed! (0x25:0x40:1249)"
+  - "NVRM: Failing GPU memory onlining as the onlining zone is not movable. pa: 0x400000000000"
 gpu_bound_to_other_driver:
   - "NVRM: GPU 0000:3b:00.0 is already bound to nouveau."
   - "ERROR: The Nouveau kernel driver is currently in use by your system."

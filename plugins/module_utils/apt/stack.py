@@ -1,0 +1,16 @@
+"""Which packages belong to the GPU and RDMA stacks, and so are this collection's to replace."""
+
+from __future__ import annotations
+
+import re
+
+_STACK = re.compile(
+    r"nvidia|^(lib)?(cuda|nv(cuvid|optix|sdm|lsm|vm|jpeg|blas|rtc|jitlink|toolsext))|^libxnvctrl|^glx-|^update-glx"
+    r"|^libcu(blas|fft|inj|pti|rand|solver|sparse)|^lib(npp|accinj)|gdr(api|copy|drv)|^nsight-"
+    r"|doca|mlnx|^mlx|ofed|^(kernel-)?mft|^rshim|rdma|ibverbs|^libib(mad|umad|netdisc)|^infiniband-|^ib(acm|utils|sim|dump)"
+    r"|opensm|^perftest|^srp(tools|-dkms)|^isert?-dkms|^(knem|xpmem|sharp|hcoll)\b|^(lib)?ucx"
+)
+
+
+def of_stack(package: str) -> bool:
+    return bool(_STACK.search(package))

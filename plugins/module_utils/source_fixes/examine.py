@@ -1,0 +1,24 @@
+"""Reads from a kernel's headers and a module's source which fixes they call for. Nothing is compiled."""
+
+from __future__ import annotations
+
+from ..survey.tree import Tree
+from .fix import Reader, header_folders
+from .table import FIXES, module_of
+
+
+def kernel_needs(tree: Tree, kernel: str | None) -> list[str] | None:
+    """The fixes whose fault this kernel brings out, or None without its headers."""
+    builds = (f"{top}/modules/{kernel}/build" for top in ("/lib", "/usr/lib"))
+    header = _reader(tree, *(folder for build in builds for folder in header_folders(build)))
+    return [fix.id for fix in FIXES if fix.needed_by(header)] if header("include/linux/module.h") else None
+
+
+def verdicts(tree: Tree, dkms_name: str, folder: str) -> dict[str, str]:
+    """For each fault that this source has, whether its fix applies."""
+    found = {fix.id: fix.verdict(_reader(tree, folder)) for fix in FIXES if fix.module == module_of(dkms_name)}
+    return {name: verdict for name, verdict in found.items() if verdict}
+
+
+def _reader(tree: Tree, *folders: str) -> Reader:
+    return lambda path: next(filter(None, (tree.text(f"{folder}/{path}") for folder in folders)), None)

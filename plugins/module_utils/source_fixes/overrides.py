@@ -1,0 +1,72 @@
+"""Has DKMS run the source fixes in every build of a module, for kernels that arrive later too.
+
+Only a command before MAKE[0] works on every DKMS and leaves the vendor's files alone: before 3.4 a patch must lie in
+the module's source, and before 3.1.7 a PRE_BUILD that fails is ignored.
+"""
+
+from __future__ import annotations
+
+import inspect
+import json
+import re
+import stat
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+
+from ..changes import Changes
+from ..errors import HostError
+from . import fix
+from .table import DKMS_NAMES, FIXES, module_of
+
+FOLDER = "usr/local/lib/gpudirect/source-fixes"
+PROGRAM = f"{FOLDER}/fix.py"
+BEGIN, _END = "# BEGIN gpudirect.rdma source fixes\n", "# END gpudirect.rdma source fixes\n"
+NAMES = tuple(name for names in DKMS_NAMES.values() for name in names)
+
+# DKMS adds -j and KERNELRELEASE only to a command that begins with make, so that is done here.
+_BLOCK = """\
+if [ -f {program} ]; then
+    : "${{MAKE[0]:=make -C $kernel_source_dir M=$dkms_tree/$module/$module_version/build}}"
+    MAKE[0]="${{MAKE[0]/#make/make -j$parallel_jobs KERNELRELEASE=$kernelver}}"
+    MAKE[0]="python3 {program} {module} $kernel_source_dir && ${{MAKE[0]}}"
+fi
+"""
+
+
+def path_of(name: str) -> str:
+    return f"etc/dkms/{name}.conf"
+
+
+def ensure(root: Path, present: Collection[str], absent: Collection[str], changes: Changes) -> None:
+    """The names are DKMS's. The user's own lines in a module's file stay, and come first."""
+    if unknown := sorted({*present, *absent} - set(NAMES)):
+        raise HostError(f"There is no source fix for {', '.join(unknown)}.", fix=f"Name any of {', '.join(NAMES)}.")
+    texts = {name: path.read_text() if (path := root / path_of(name)).exists() else "" for name in NAMES}
+    in_use = present or any(BEGIN in text for name, text in texts.items() if name not in absent)
+    with changes.undone_on_failure():
+        if in_use:
+            changes.write(root / PROGRAM, inspect.getsource(fix))
+            changes.write(root / FOLDER / fix.TABLE, json.dumps([asdict(row) for row in FIXES], indent=1) + "\n")
+        for name in (*present, *absent):
+            _put(root / path_of(name), texts[name], _block(name) if name in present else "", changes)
+        if not in_use and any([changes.remove(root / FOLDER / name) for name in ("fix.py", fix.TABLE)]):  # noqa: C419
+            with suppress(OSError):
+                (root / FOLDER).rmdir()
+                (root / FOLDER).parent.rmdir()
+
+
+def _block(name: str) -> str:
+    return BEGIN + _BLOCK.format(program=f"/{PROGRAM}", module=module_of(name)) + _END
+
+
+def _put(path: Path, found: str, block: str, changes: Changes) -> None:
+    theirs = re.sub(f"{BEGIN}.*?{_END}", "", found, flags=re.DOTALL)
+    if not block and theirs == found:
+        return
+    separator = "\n" if theirs and not theirs.endswith("\n") else ""
+    if text := theirs + separator + block:
+        changes.write(path.resolve(), text, stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o644)
+    else:
+        changes.remove(path)

@@ -1,0 +1,69 @@
+"""A view of the host in which a build can write what it likes, and nothing outside one folder changes.
+
+Vendors' builds do write elsewhere: OFED's replaces /usr/src/ofa_kernel and registers an alternative, and DKMS creates
+a signing key and starts to enrol it. Here the system's folders are overlays, and there is no /sys and no network.
+"""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..commands import Result, Runner
+from ..errors import HostError
+
+_SYSTEM = ("bin", "etc", "lib", "lib64", "sbin", "usr", "var/lib/dpkg")
+# An overlay does not show what is mounted beneath it.
+_MAYBE_MOUNTED = ("usr/lib/modules", "usr/local", "usr/src")
+_EMPTY = ("boot", "dev", "proc", "root", "run", "tmp", "var/lib/dkms", "var/log", "var/tmp")
+_DEVICES = ("null", "random", "urandom", "zero")
+_STREAMS = {"fd": "", "stdin": "/0", "stdout": "/1", "stderr": "/2"}
+_UNSHARE = ("nice", "unshare", "--mount", "--net", "--pid", "--fork", "--kill-child", "--propagation=private")
+
+
+class Sandbox:
+    """Each command gets the mounts anew in a namespace of its own, so not even a killed run leaves one behind."""
+
+    def __init__(self, runner: Runner, folder: Path) -> None:
+        self._runner = runner
+        self.root = folder / "root"
+        folder.mkdir(mode=0o700)
+        for name in _EMPTY:
+            (self.root / name).mkdir(parents=True)
+        for name, target in _STREAMS.items():
+            (self.root / "dev" / name).symlink_to(f"/proc/self/fd{target}")
+        mounts = [["-t", "proc", "-o", "ro", "proc", f"{self.root}/proc"]]
+        for name in _DEVICES:
+            (self.root / "dev" / name).touch()
+            mounts.append(["--bind", f"/dev/{name}", f"{self.root}/dev/{name}"])
+        for name in (*_SYSTEM, *(name for name in _MAYBE_MOUNTED if os.path.ismount(f"/{name}"))):
+            if Path("/", name).is_symlink():
+                (self.root / name).symlink_to(Path("/", name).readlink())
+            elif Path("/", name).is_dir():
+                mounts.append(self._overlay(name, folder / name.replace("/", "-")))
+        self._script = "".join(f"mount -n {shlex.join(mount)}\n" for mount in mounts) + 'exec chroot "$0" "$@"'
+        if not (result := self.run(["true"])).ok:
+            raise HostError(
+                f"This host cannot make the overlay for a trial build: {' '.join(result.output.split())}",
+                cause="trial_impossible",
+                fix="Allow the overlay module, or set gpudirect_trial_builds=false to go without the trial.",
+            )
+
+    def run(self, argv: Sequence[str], timeout: float = 600) -> Result:
+        command = [*_UNSHARE, "sh", "-ec", self._script, str(self.root), *argv]
+        return self._runner.run(command, timeout=timeout, env={"HOME": "/root", "TMPDIR": "/tmp"})
+
+    def shell(self, script: str, *arguments: str) -> str:
+        """Run a step that has to succeed."""
+        result = self.run(["bash", "-e", "-o", "pipefail", "-c", script, "bash", *arguments])
+        if not result.ok:
+            raise HostError("The trial build could not be prepared.", output=result.output)
+        return result.stdout
+
+    def _overlay(self, name: str, layer: Path) -> list[str]:
+        for folder in (layer / "upper", layer / "work", self.root / name):
+            folder.mkdir(parents=True, exist_ok=True)
+        options = f"lowerdir=/{name},upperdir={layer}/upper,workdir={layer}/work"
+        return ["-t", "overlay", "-o", options, "overlay", str(self.root / name)]

@@ -1,0 +1,79 @@
+"""Which source fixes the next kernel calls for. Headers and sources decide, and tables only without them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from ...module_utils.source_fixes.fix import APPLIES
+from ...module_utils.source_fixes.table import DKMS_NAMES, FIXES, NVIDIA, OFED, module_of
+from . import driver_packages, expected_faults, values
+from .context import Context, Host, Section
+from .variables import Variable
+
+ENABLED = Variable("gpudirect_source_fixes", values.boolean, True)
+VARIABLES = (ENABLED,)
+
+_ROLES = {NVIDIA: "cuda", OFED: "doca_ofed"}
+_TITLES = {NVIDIA: "The NVIDIA driver", OFED: "DOCA-OFED"}
+
+
+def kernel_needs(host: Host) -> list[str]:
+    for found in (host.survey.modules.kernel_needs, host.resolutions.examined.get("kernel_needs")):
+        if found is not None:
+            return list(found)
+    return [] if host.survey.live else expected_faults.kernel_needs(host.kernel or "")
+
+
+def plan(ctx: Context, sections: Mapping[str, Section]) -> list[dict[str, str]]:
+    """The fixes that the builds will use."""
+    needs, used = kernel_needs(ctx), []
+    for fix in (fix for fix in FIXES if fix.id in needs and sections[_ROLES[fix.module]]["enabled"]):
+        role, title = _ROLES[fix.module], _TITLES[fix.module]
+        verdict = _faults(ctx, fix.module, sections[role]).get(fix.id)
+        if verdict and not ctx.settings[ENABLED]:
+            message = (
+                f"{title} does not compile for kernel {ctx.kernel} without the source fix {fix.id}. {fix.reason} "
+                f"Leave {ENABLED.name} unset, or use another release or kernel."
+            )
+            ctx.findings.block("source_fix_needed", message, role)
+        elif verdict == APPLIES:
+            used.append({"module": fix.module, "id": fix.id, "reason": fix.reason})
+        elif verdict:
+            message = (
+                f"Kernel {ctx.kernel} calls for the source fix {fix.id}. {title}'s source is not as that expects, and "
+                "is left alone, so its build may fail."
+            )
+            ctx.findings.warn("source_fix_does_not_apply", message, role)
+    return used
+
+
+def overrides(ctx: Context, sections: Mapping[str, Section]) -> Section:
+    """For the module source_fixes. They are set whatever this kernel needs, since another may arrive."""
+    names = [
+        name for module, role in _ROLES.items() if role in ctx.run.staged for name in _names(module, sections[role])
+    ]
+    have = ctx.survey.footprint.source_fixes
+    return {"present": names, "absent": []} if ctx.settings[ENABLED] else {"present": [], "absent": have}
+
+
+def _names(module: str, section: Section) -> Iterator[str]:
+    return (name for name in section.get("dkms", {}).get("name", []) if name in DKMS_NAMES[module])
+
+
+def _faults(ctx: Context, module: str, section: Section) -> Mapping[str, str]:
+    guest = section.get("vgpu")
+    changes = section.get("replaces_driver") if module == NVIDIA else section.get("install")
+    new: Mapping[str, str] | None = ctx.resolutions.examined.get("sources", {}).get(module)
+    if new is not None and section.get("install"):
+        return new
+    own = [each.faults for each in ctx.survey.modules.dkms if module_of(each.name) == module]
+    if own and own[-1] is not None and not changes:
+        return own[-1]
+    if module == NVIDIA:
+        driver = ctx.driver
+        version = driver.version or (None if changes or guest else driver_packages.installed_version(ctx, driver))
+        # Debian's proprietary modules lack the call.
+        spared = ctx.platform.own_branch and driver.flavor == "proprietary"
+        if spared or expected_faults.driver_copes(driver.branch, version):
+            return {}
+    return {fix.id: APPLIES for fix in FIXES if fix.module == module}

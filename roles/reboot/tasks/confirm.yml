@@ -1,0 +1,17 @@
+---
+- name: Compare what runs now with what is staged
+  ansible.builtin.import_role:
+    name: gpudirect.rdma.plan
+    tasks_from: refresh
+
+- name: Fail a host whose reasons survived its reboot
+  when: gpudirect_plan.reboot.needed
+  block:
+    - name: Keep later runs from rebooting it for the same reasons
+      gpudirect.rdma.config_files:
+        files: ["{{ gpudirect_plan.reboot.marker }}"]
+
+    - name: Stop
+      gpudirect.rdma.stop_on_blockers:
+        blockers: "{{ gpudirect_plan.reboot.survivors }}"
+        msg: The reboot did not do what it was for.

@@ -1,0 +1,33 @@
+"""The main job on real input: Debian's own NVIDIA driver, on the newest kernels. Part of `make test-real`."""
+
+import pytest
+
+from tests.faults.looking import install_the_newest_kernel, loaded_modules, newest_kernel, read
+
+# The lab's GPU cannot compute. It has no firmware either, for which the open modules log an Xid.
+NEED_A_GPU = {"driver_answers", "gpu_health", "cuda_kernel", "gdrcopy_sanity"}
+
+
+@pytest.mark.parametrize(
+    ("distribution", "fixes"),
+    [("debian12", {"pci_resize_resource"}), ("debian13", {"pci_resize_resource", "xsk_buff_get_metadata"})],
+)
+def test_nvidias_open_modules_load_after_one_reboot(create, site, distribution, fixes):
+    host = create("--profile=h100", f"--distribution={distribution}")
+    running = read(host, "ls /lib/modules")
+    install_the_newest_kernel(host)
+    kernel = newest_kernel(host)
+    assert kernel != running
+
+    run = site(host, dpdk_gpudev_enabled=False)
+
+    assert set(run.outcome[1]) == NEED_A_GPU
+    assert run.output.count("Reboot, once") == 1
+    assert read(host, "uname -r") == kernel
+    assert {"nvidia", "nvidia_uvm", "nvidia_peermem", "mlx_compat", "gdrdrv"} <= loaded_modules(host)
+    banner = read(host, "cat /proc/driver/nvidia/version")
+    assert "Open Kernel Module" in banner
+    assert "stand-in" not in banner
+    assert {fix["id"] for fix in run.report["source_fixes"]} == fixes
+    assert all(f"{fix} in " in run.output.partition("Install the packages")[0] for fix in fixes)
+    assert not read(host, "dpkg --verify nvidia-open-kernel-dkms mlnx-ofed-kernel-dkms | grep /usr/src || true")

@@ -1,0 +1,39 @@
+"""A host that the release set up."""
+
+import subprocess
+
+import pytest
+
+from tests.faults.looking import VERIFIED, boot_id, read, state
+from tests.lab.settings import PROJECT
+
+RELEASE = "5d7cd45"
+BUILDS = "find /lib/modules/*/updates /boot /usr/local/bin -type f -printf '%p %T@\\n' | sort"
+
+
+@pytest.fixture
+def release(tmp_path):
+    """Its site.yml, which finds the collection beside itself."""
+    (tmp_path / "release").mkdir()
+    archive = subprocess.run(["git", "archive", RELEASE], cwd=PROJECT, stdout=subprocess.PIPE, check=True).stdout
+    subprocess.run(["tar", "-x", "-C", tmp_path / "release"], input=archive, check=True)
+    return str(tmp_path / "release/site.yml")
+
+
+def test_it_is_taken_over_with_no_reboot_and_no_rebuild_and_removed_whole(create, site, release):
+    host = create()
+    fresh = state(host)
+    first = site(host, playbook=release)
+    assert (first.outcome, "source_fixes" in first.report) == (VERIFIED, False)
+    before = boot_id(host), read(host, BUILDS)
+
+    assert site(host).outcome == VERIFIED
+
+    assert (boot_id(host), read(host, BUILDS)) == before
+    assert site(host).changed == 0
+    assert site(host, playbook="playbooks/remove.yml").returncode == 0
+    assert {line for line in state(host) - fresh if not line.startswith(("ii ", "rc "))} == set()
+    assert read(host, "dpkg -l | grep -E '^ii +(\\S*nvidia|doca|mlnx|cuda)' || true") == ""
+    assert (
+        read(host, "find /etc /usr/local -name '*gpudirect*' -o -path '/etc/dkms/*.conf' ! -name framework.conf") == ""
+    )

@@ -1,0 +1,126 @@
+"""What may be removed, and the way back from a swap."""
+
+import pytest
+from ansible_collections.gpudirect.rdma.plugins.module_utils.apt.rollback import FOLDER
+from ansible_collections.gpudirect.rdma.plugins.module_utils.errors import HostError
+
+from tests.unit.apt.standins import Deb
+
+OLD = {"nvidia-dkms-570": "1:570.1", "nvidia-smi": "570.1"}
+BOOT_CRITICAL = (
+    "lvm2",
+    "initramfs-tools",
+    "zfs-dkms",
+    "mdadm",
+    "cryptsetup-initramfs",
+    "multipath-tools",
+    "open-iscsi",
+)
+
+
+def driver(branch, postinst="true", files=None):
+    fields = {"Provides": "module", "Conflicts": "module", "Depends": f"nvidia-smi (= {branch}.1)"}
+    scripts = {"postinst": postinst}
+    return [
+        Deb(f"nvidia-dkms-{branch}", f"1:{branch}.1", fields, scripts, files or {}),
+        Deb("nvidia-smi", f"{branch}.1"),
+    ]
+
+
+def settings(host):
+    return {path: file for path, file in host.snapshot().items() if path.startswith("etc/apt")}
+
+
+@pytest.fixture
+def working(host, mirror, key):
+    host.apt_pinned_repo(**mirror.publish("old", key, driver(570)) | {"name": "cuda"})
+    host.apt_transaction(install=["nvidia-dkms-570"])
+    host.run("apt-get", "clean")
+    return host
+
+
+@pytest.mark.parametrize("name", BOOT_CRITICAL)
+def test_what_the_host_boots_with_is_never_removed(host, mirror, key, name):
+    host.dpkg("--install", Deb(name))
+    host.apt_pinned_repo(**mirror.publish("cuda", key, [Deb("rude", fields={"Conflicts": name})]))
+    with pytest.raises(HostError, match=f"remove {name}, which the host needs"):
+        host.apt_transaction(install=["rude"], may_remove=[name])
+    assert name in host.packages()
+
+
+def test_nothing_is_removed_that_the_plan_did_not_show(host, mirror, key):
+    host.dpkg("--install", Deb("theirs"))
+    host.apt_pinned_repo(**mirror.publish("cuda", key, [Deb("rude", fields={"Conflicts": "theirs"})]))
+    with pytest.raises(HostError, match="also remove theirs"):
+        host.apt_transaction(install=["rude"], may_remove=[])
+    assert host.packages() == {"theirs": "1"}
+    assert (host.apt_transaction(install=["rude"], may_remove=["theirs"])["removed"], host.warnings) == (["theirs"], [])
+
+
+@pytest.mark.parametrize("fault", ["build", "unpack", "killed", "none"])
+def test_the_old_packages_come_back_though_their_repository_is_gone(working, mirror, key, fault):
+    host = working
+    host.dpkg("--install", Deb("theirs", files={"usr/taken": "x"}))
+    host.run("apt-mark", "hold", "nvidia-dkms-570")
+    before = host.packages(), settings(host), host.run("apt-mark", "showauto").stdout
+    assert host.apt_rollback(state="saved", packages=OLD)["changed"]
+    mirror.files.clear()
+    postinst = {"build": "exit 10", "killed": host.kill_once}.get(fault, "true")
+    new = driver(580, postinst, {"usr/taken": "y"} if fault == "unpack" else {})
+    host.apt_pinned_repo(**mirror.publish("new", key, new) | {"name": "cuda", "freeze": ["nvidia-*"]})
+    if fault == "killed":
+        host.killed_transaction(install=["nvidia-dkms-580"])
+    elif fault == "none":
+        host.apt_transaction(install=["nvidia-dkms-580"])
+    else:
+        with pytest.raises(HostError, match="dpkg failed"):
+            host.apt_transaction(install=["nvidia-dkms-580"])
+    assert host.packages() != before[0]
+    # As a second run would, which must not take the new packages for the old.
+    host.apt_rollback(state="saved", packages={"nvidia-smi": "580.1", "nvidia-dkms-580": "1:580.1"})
+
+    assert host.apt_rollback(state="restored")["restored"] == OLD
+
+    assert (host.packages(), settings(host), host.run("apt-mark", "showauto").stdout) == before
+    assert not (host.root / FOLDER).exists()
+    host.run("apt-mark", "unhold", "nvidia-dkms-570")
+    assert sorted(host.apt_transaction(take_back=True)["removed"]) == sorted(OLD)
+
+
+def test_a_way_back_that_fails_says_so_and_keeps_its_files(host, mirror, key):
+    host.apt_pinned_repo(**mirror.publish("cuda", key, [*driver(570, '[ ! -e "$DPKG_ROOT/bad" ]'), *driver(580)]))
+    host.apt_transaction(install=["nvidia-dkms-570", "nvidia-smi=570.1"])
+    host.apt_rollback(state="saved", packages=OLD)
+    host.apt_transaction(install=["nvidia-dkms-580", "nvidia-smi"])
+    host.write("bad", "")
+    with pytest.raises(HostError, match="nvidia-dkms-570 could not be put back"):
+        host.apt_rollback(state="restored")
+    assert len(list((host.root / FOLDER).rglob("*.deb"))) == 2
+
+
+def test_the_preflight_says_what_moves_and_what_can_no_longer_be_had(working, mirror, key):
+    new = mirror.publish("new", key, driver(580)) | {"name": "cuda"}
+    groups = [{"id": "driver", "choices": [{"id": "580", "install": ["nvidia-dkms-580"]}]}]
+
+    def ask():
+        return working.apt_preflight(repositories=[new], groups=groups, way_back=True)
+
+    assert (ask()["groups"]["driver"]["replaced"], ask()["unobtainable"]) == (OLD, [])
+    mirror.publish("old", key, driver(570)[1:])
+    assert ask()["unobtainable"] == ["nvidia-dkms-570"]
+    working.write("var/cache/apt/archives/nvidia-dkms-570_1%3a570.1_all.deb", driver(570)[0].build())
+    assert ask()["unobtainable"] == []
+
+
+def test_the_preflight_reads_the_headers_and_the_source_that_would_come(host, mirror, key):
+    build = "lib/modules/6.8/build/include/linux"
+    headers = {f"{build}/module.h": "x", f"{build}/pci.h": "int pci_resize_resource(struct d *a, int b, int c, int d);"}
+    source = {"usr/src/nvidia-550.1/nvidia/nv-pci.c": "r = pci_resize_resource(pci_dev, NV_GPU_BAR1, size);"}
+    debs = [Deb("linux-headers-6.8", files=headers), Deb("nvidia-dkms-550", files=source)]
+    groups = [{"id": "all", "choices": [{"id": "all", "install": [deb.name for deb in debs]}]}]
+    result = host.apt_preflight(repositories=[mirror.publish("cuda", key, debs)], groups=groups, kernel="6.8")
+    assert result["examined"] == {
+        "kernel_needs": ["pci_resize_resource"],
+        "sources": {"nvidia": {"pci_resize_resource": "applies"}},
+    }
+    assert host.packages() == {}

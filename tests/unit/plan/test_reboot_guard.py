@@ -1,0 +1,78 @@
+"""A host is rebooted only into this system, whole, and only while that can change something."""
+
+import pytest
+
+from tests.unit.machines import Server
+from tests.unit.plan.planning import plan_of
+from tests.unit.trees import KERNEL
+
+NEXT = "6.8.0-120-generic"
+OURS = f"linux /boot/vmlinuz-{KERNEL} root=/dev/sda1 ro\ninitrd /boot/initrd.img-{KERNEL}"
+
+
+@pytest.fixture
+def server(tmp_path):
+    return Server(tmp_path).write(f"boot/initrd.img-{KERNEL}").on_disk("updates/dkms/ib_core.ko").unloaded("gdrdrv")
+
+
+def menu(server, entry, default="0", section="40_custom"):
+    text = f'set default="{default}"\n### BEGIN /etc/grub.d/{section} ###\nmenuentry First {{\n{entry}\n}}\n'
+    return server.write("boot/grub/grub.cfg", text)
+
+
+def dangers(server, **variables):
+    return {each["id"]: each["message"] for each in plan_of(server, **variables)["reboot"]["dangers"]}
+
+
+@pytest.mark.parametrize(
+    ("entry", "default", "words"),
+    [
+        (OURS, "Gone", "no such entry"),
+        (OURS, "3", "no such entry"),
+        ("chainloader /EFI/Microsoft/Boot/bootmgfw.efi", "0", "does not boot Linux"),
+        (OURS.replace("sda1", "sdb2"), "0", "another system"),
+        (OURS.replace(f"vmlinuz-{KERNEL}", "vmlinuz-6.5"), "0", "needs vmlinuz-6.5"),
+        (OURS.replace(f"img-{KERNEL}", "img-6.5"), "0", "needs initrd.img-6.5"),
+        (f"linux /vmlinuz-{NEXT} root=/dev/sda1", "0", "no initramfs"),
+    ],
+)
+def test_an_entry_that_may_not_boot_this_system_stops_the_reboot(server, entry, default, words):
+    menu(server.write(f"boot/vmlinuz-{NEXT}"), entry, default)
+    assert words in dangers(server)["boot_entry_unsafe"]
+
+
+def test_a_host_that_needs_no_reboot_is_not_failed_for_its_menu(server):
+    menu(server.write("proc/cmdline", "root=/dev/sda1 intel_iommu=on iommu=pt"), OURS, "Gone")
+    assert dangers(server) == {}
+
+
+@pytest.mark.parametrize(
+    ("entry", "section"),
+    [
+        (OURS, "40_custom"),
+        (OURS.replace("/boot/", "/").replace("initrd /", "initrd /intel-ucode.img /"), "40_custom"),
+        (OURS.replace("/boot/", "/@/boot/"), "40_custom"),
+        (OURS.replace("/dev/sda1", "UUID=1"), "40_custom"),
+        (OURS.replace("/dev/sda1", "LABEL=unknown"), "10_linux"),
+    ],
+)
+def test_this_system_is_known_under_its_other_names(server, entry, section):
+    server.write("boot/intel-ucode.img").write("dev/sda1").link("dev/disk/by-uuid/1", "../../sda1")
+    assert dangers(menu(server, entry, section=section)) == {}
+
+
+def test_every_dkms_module_of_the_running_kernel_must_come_along(server):
+    server.write(f"boot/vmlinuz-{NEXT}").dkms("zfs", "2.2", KERNEL).dkms("unused", "1")
+    server.dkms("nvidia", "580.126.09", NEXT).dkms("gdrdrv", "2.5.2", NEXT)
+    only_nouveau = {"cuda_enabled": False, "doca_ofed_enabled": False}
+    assert "has built zfs for" in dangers(server, **only_nouveau)["module_missing_for_next_kernel"]
+    assert dangers(server.dkms("zfs", "2.2", NEXT), **only_nouveau) == {}
+
+
+def test_a_reason_that_survived_its_reboot_gets_no_other_until_something_changes(server):
+    reboot = plan_of(menu(server, OURS))["reboot"]
+    assert ([each["id"] for each in reboot["survivors"]], reboot["dangers"]) == (["kernel_args_not_applied"], [])
+    server.write(reboot["marker"]["path"], reboot["marker"]["content"])
+    assert list(dangers(server)) == ["kernel_args_not_applied"]
+    changed = plan_of(menu(server, OURS.replace(" ro", " ro iommu=pt")))["reboot"]
+    assert (changed["dangers"], changed["marker_is_stale"]) == ([], True)
