@@ -26,8 +26,8 @@ _PATTERNS = tuple(
         rf"""((?:{_SECRET_NAME})=)(?:"[^"\n]*"|'[^'\n]*'|[^\s"'&]+)""",
     )
 )
-# In Kubernetes, a key named `secret` holds the name of an object.
-_SECRET_KEY = re.compile(r"(passw(or)?d|passphrase|token|api_?key)$", re.IGNORECASE)
+# Not `secret`, which in Kubernetes holds an object's name, nor `passwd`, which is a package.
+_SECRET_KEY = re.compile(r"\w*(password|passphrase|token|api_?key)", re.IGNORECASE)
 _FILE_PARAMETERS = ("file", "filename", "path", "ref")
 _QUERY = re.compile(rf"(://[^\s?]*\?)({_URL_TEXT}*[\w=%*])")
 
@@ -45,7 +45,7 @@ def hidden(value: T) -> T:
 
 
 def _is_secret(key: object, value: object) -> bool:
-    return bool(value) and isinstance(value, str) and bool(_SECRET_KEY.search(str(key)))
+    return bool(value) and isinstance(value, str) and bool(_SECRET_KEY.fullmatch(str(key)))
 
 
 def _text(text: str) -> str:

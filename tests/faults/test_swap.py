@@ -21,7 +21,6 @@ def driver_after_a_reboot(host, site):
 
 def test_a_driver_that_does_not_compile_changes_nothing(staged, create, site):
     host = create(staged)
-    host.run("rm /var/lib/dkms/mok.*")
     before = read(host, _EVERY_FILE)
 
     run = site(host, **SWAP | {"cuda_driver_pkg": f"nvidia-driver-{BROKEN[:3]}"})

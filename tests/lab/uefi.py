@@ -64,5 +64,6 @@ def qemu_options(folder: Path) -> list[tuple[str, str]]:
         ("-drive", f"if=pflash,format=raw,readonly=on,file={files}/usr/share/OVMF/OVMF_CODE_4M.ms.fd"),
         ("-drive", f"if=pflash,format=raw,file={variables}"),
         ("-drive", f"if=none,id=esp,format=raw,readonly=on,file=fat:{partition}"),
-        ("-device", "virtio-blk-pci,drive=esp,bootindex=0,addr=0x1e"),
+        # With no bootindex, or the firmware would not show GRUB the other disk.
+        ("-device", "virtio-blk-pci,drive=esp,addr=0x1e"),
     ]

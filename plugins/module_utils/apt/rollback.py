@@ -15,6 +15,7 @@ from ..commands import Runner
 from ..errors import HostError
 from ..kernel import dkms, dkms_tree
 from ..source_fixes.table import OFED
+from ..survey.footprint import ROLLBACK
 from . import database, dpkg, locks, resolver, services
 from .layout import Layout, read_sources
 from .ownership import Record, needed_by
@@ -22,9 +23,6 @@ from .repositories import TIMEOUT
 from .stack import of_stack
 from .system import Apt, host_apt
 from .trial import Trial
-
-FOLDER = "var/lib/gpudirect/rollback"
-MANIFEST = f"{FOLDER}/manifest.json"
 
 
 @dataclass
@@ -80,7 +78,7 @@ def ensure(params: Mapping[str, Any], runner: Runner, changes: Changes, warn: Ca
 class _WayBack:
     def __init__(self, apt: Apt, changes: Changes) -> None:
         self._apt, self._changes, self._root = apt, changes, apt.paths.root
-        self._folder, self._path = self._root / FOLDER, self._root / MANIFEST
+        self._folder, self._path = self._root / ROLLBACK, self._root / ROLLBACK / "manifest.json"
 
     def save(self, versions: Mapping[str, str], warn: Callable[[str], None]) -> None:
         """What an interrupted run saved stays: that is the stack that worked."""

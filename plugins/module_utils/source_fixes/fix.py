@@ -91,4 +91,4 @@ def apply(fixes: Iterable[Fix], header: Reader, source: Path) -> Iterator[str]:
 if __name__ == "__main__":
     rows = (Fix(**row) for row in json.loads(Path(__file__).with_name(TABLE).read_text()))
     for line in apply((row for row in rows if row.module == sys.argv[1]), reader(*header_folders(sys.argv[2])), Path()):
-        print(line)
+        sys.stdout.write(f"{line}\n")

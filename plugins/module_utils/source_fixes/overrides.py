@@ -51,7 +51,7 @@ def ensure(root: Path, present: Collection[str], absent: Collection[str], change
             changes.write(root / FOLDER / fix.TABLE, json.dumps([asdict(row) for row in FIXES], indent=1) + "\n")
         for name in (*present, *absent):
             _put(root / path_of(name), texts[name], _block(name) if name in present else "", changes)
-        if not in_use and any([changes.remove(root / FOLDER / name) for name in ("fix.py", fix.TABLE)]):  # noqa: C419
+        if not in_use and changes.remove(root / PROGRAM) | changes.remove(root / FOLDER / fix.TABLE):
             with suppress(OSError):
                 (root / FOLDER).rmdir()
                 (root / FOLDER).parent.rmdir()

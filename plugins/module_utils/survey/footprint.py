@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from ..apt.rollback import MANIFEST
 from ..grub.dropin import PATH
 from ..kernel.config import HEADER, MODPROBE, MODULES_LOAD, file_name
 from ..source_fixes import overrides
@@ -10,6 +9,7 @@ from .boot import FUTILE_REBOOT
 from .model import Footprint
 from .tree import Tree
 
+ROLLBACK = "var/lib/gpudirect/rollback"
 # Every file that a role writes whole. A test holds this list to the roles.
 FILES = (
     "/etc/dkms/framework.conf.d/zz-gpudirect.conf",
@@ -49,5 +49,5 @@ def read(tree: Tree) -> Footprint:
         source_fixes=[
             name for name in overrides.NAMES if overrides.BEGIN in (tree.text(f"/{overrides.path_of(name)}") or "")
         ],
-        swap_begun=tree.exists(f"/{MANIFEST}"),
+        swap_begun=tree.exists(f"/{ROLLBACK}/manifest.json"),
     )

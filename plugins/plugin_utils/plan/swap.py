@@ -35,7 +35,7 @@ def moves(ctx: Context, sections: Sections) -> list[dict[str, str]]:
     found = []
     for role, what, old, new, named in _moves(ctx, sections):
         found.append({"what": what, "from": old, "to": new})
-        if not named and at_stake(ctx):
+        if not named:
             message = (
                 f"No version is named, so the default moves {what} from {old} to {new}. "
                 f"Set {KEEP.name}=true to keep what is installed wherever it suits the hardware."

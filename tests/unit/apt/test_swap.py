@@ -1,8 +1,8 @@
 """What may be removed, and the way back from a swap."""
 
 import pytest
-from ansible_collections.gpudirect.rdma.plugins.module_utils.apt.rollback import FOLDER
 from ansible_collections.gpudirect.rdma.plugins.module_utils.errors import HostError
+from ansible_collections.gpudirect.rdma.plugins.module_utils.survey.footprint import ROLLBACK
 
 from tests.unit.apt.standins import Deb
 
@@ -82,7 +82,7 @@ def test_the_old_packages_come_back_though_their_repository_is_gone(working, mir
     assert host.apt_rollback(state="restored")["restored"] == OLD
 
     assert (host.packages(), settings(host), host.run("apt-mark", "showauto").stdout) == before
-    assert not (host.root / FOLDER).exists()
+    assert not (host.root / ROLLBACK).exists()
     host.run("apt-mark", "unhold", "nvidia-dkms-570")
     assert sorted(host.apt_transaction(take_back=True)["removed"]) == sorted(OLD)
 
@@ -95,7 +95,7 @@ def test_a_way_back_that_fails_says_so_and_keeps_its_files(host, mirror, key):
     host.write("bad", "")
     with pytest.raises(HostError, match="nvidia-dkms-570 could not be put back"):
         host.apt_rollback(state="restored")
-    assert len(list((host.root / FOLDER).rglob("*.deb"))) == 2
+    assert len(list((host.root / ROLLBACK).rglob("*.deb"))) == 2
 
 
 def test_the_preflight_says_what_moves_and_what_can_no_longer_be_had(working, mirror, key):

@@ -25,7 +25,7 @@ def test_a_flash_needs_rshim_and_lists_its_download(host):
     assert blockers(plan) == []
     assert (plan["bluefield"]["devices"], plan["bluefield"]["install"]) == ([SECOND], ["rshim"])
     assert plan["bluefield"]["flash"]["image"].endswith(f"/{FIRMWARE}")
-    assert URL in plan["fetches"]
+    assert URL.replace("=1", "=***") in plan["fetches"]
 
 
 def test_a_path_is_copied_from_the_controller(host):

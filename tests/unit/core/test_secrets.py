@@ -45,7 +45,7 @@ def test_a_secret_goes_and_the_place_stays(text, shown):
         "Pin: version 580.* spin=1 iommu=pt",
         "10.0.0.1@o2ib:/scratch",
         "Did you mean http://host/a?",
-        {"key": "/var/lib/dkms/mok.key", "token": None},
+        {"key": "/var/lib/dkms/mok.key", "token": None, "passwd": "1:4.13"},
     ],
 )
 def test_what_is_no_secret_stays(text):
