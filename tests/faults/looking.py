@@ -31,6 +31,11 @@ def state(host):
     return set(host.run(_STATE).stdout.splitlines())
 
 
+def every_file(host):
+    """All that a build could touch, but for logs and caches."""
+    return read(host, "find /boot /etc /usr /var/lib/d* -xdev -printf '%p %s %T@\\n' | sort | sha256sum")
+
+
 def packages(host):
     rows = (
         line.split()

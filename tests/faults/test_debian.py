@@ -1,8 +1,9 @@
-"""Debian's real driver, whose libraries and open modules are updated apart."""
+"""Debian's real driver packages."""
 
+import json
 import re
 
-from tests.faults.looking import NO_BUILDS, PENDING, add_the_security_suite, packages, read
+from tests.faults.looking import NO_BUILDS, PENDING, add_the_security_suite, every_file, newest_kernel, packages, read
 
 
 def test_the_open_modules_and_their_libraries_stay_at_one_version(create, site):
@@ -16,3 +17,21 @@ def test_the_open_modules_and_their_libraries_stay_at_one_version(create, site):
     assert len({installed[name].partition("-")[0] for name in names}) == 1
     assert not re.search(r"(?m)^(Inst|Remv) \S*(nvidia|libcuda)", read(host, "apt-get --simulate dist-upgrade"))
     assert site(host, gpudirect_reboot="never", **NO_BUILDS).changed == 0
+
+
+def test_a_trial_builds_the_real_driver_and_leaves_no_file_and_no_key(create, site, tmp_path):
+    host = create("--profile=h100", "--distribution=debian13", "--repositories=real")
+    kernel, before = newest_kernel(host), every_file(host)
+    choice = {"id": "open", "install": ["nvidia-open-kernel-dkms", f"linux-headers-{kernel}"]}
+    trial = {
+        "kernel": kernel,
+        "groups": [{"id": "driver", "choices": [choice]}],
+        "modules": [{"id": "driver", "name": ["nvidia-current-open"]}],
+        "source_fixes": ["nvidia-current-open"],
+    }
+    tasks = [{"gpudirect.rdma.dkms_trial": trial, "register": "trial", "failed_when": "trial.failure is not none"}]
+    (tmp_path / "trial.yml").write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": tasks}]))
+
+    run = site(host, playbook=str(tmp_path / "trial.yml"))
+
+    assert (run.returncode, "not tried" in run.output, every_file(host)) == (0, False, before)

@@ -12,6 +12,7 @@ from tests.lab.settings import MIRROR
 from tests.lab.standins import grid
 
 OLD_DRIVER = {"cuda_driver_version": "580.95.05", "gpudirect_reboot": "never", **NO_BUILDS}
+UPGRADE = "apt-get update -qq; apt-get --simulate dist-upgrade"
 MOTD = "/etc/update-motd.d/92-gpudirect"
 
 
@@ -19,9 +20,11 @@ def test_the_hold_the_warning_and_the_fix_that_applies_by_itself(create, site):
     host = create()
     add_the_security_suite(host)
     assert site(host, gpudirect_hold_kernel=True, **OLD_DRIVER).report["source_fixes"] == []
-    assert "linux-" not in read(host, "apt-get update -qq; apt-get --simulate dist-upgrade | grep -v linux-libc")
+    assert "Inst linux-image" not in read(host, UPGRADE)
     assert site(host, gpudirect_hold_kernel=False, **OLD_DRIVER).outcome == PENDING
+    assert "Inst linux-image" in read(host, UPGRADE)
 
+    host.run("dpkg --remove linux-headers-amd64")
     said = install_the_newest_kernel(host)
     warning = f"kernel {newest_kernel(host)} has no mlnx-ofed-kernel nvidia (its headers are not installed yet)"
     assert warning in said

@@ -48,10 +48,13 @@ def test_no_secret_reaches_a_terminal_a_report_or_a_readable_file(create, site, 
             "gpudirect_reboot": "never",
         }
         # From a file, as a vault's would be: Ansible itself repeats its command line at this verbosity.
-        (tmp_path / "secrets.yml").write_text(str(variables))
-        options = ("-vvvv", "--diff", "-e", f"@{tmp_path}/secrets.yml")
+        secrets = tmp_path / "secrets.yml"
+        secrets.write_text(str(variables))
+        options = ("-vvvv", "--diff", "-e", f"@{secrets}")
         runs = [site(host, *options, playbook="playbooks/plan.yml")]
-        runs.append(site(host, *options, dpdk_gpudev_archive=f"{mirror}/gone.tar.gz?t={MARKER}"))
+        secrets.write_text(str(variables | {"dpdk_gpudev_archive": f"{mirror}/gone.tar.gz?t={MARKER}"}))
+        runs.append(site(host, *options))
+        secrets.write_text(str(variables))
         assert "private.lab/gone.tar.gz" in runs[-1].report["reason"]
         runs.append(site(host, *options))
         assert runs[-1].outcome == PENDING
@@ -62,7 +65,7 @@ def test_no_secret_reaches_a_terminal_a_report_or_a_readable_file(create, site, 
     write(host, "/var/log/nvidia-installer.log", f"curl {mirror}/a\nKBUILD_SIGN_PIN={MARKER}")
     runs += [site(host, *options, playbook=f"playbooks/{name}.yml") for name in ("capture", "verify", "remove")]
     assert [number for number, run in enumerate(runs) if MARKER in run.output] == []
-    written = [path for path in tmp_path.iterdir() if path.name != "secrets.yml"]
+    written = [path for path in tmp_path.iterdir() if path != secrets]
     contents = {
         path.name: gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes() for path in written
     }

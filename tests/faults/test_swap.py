@@ -4,13 +4,11 @@ import shlex
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tests.faults.looking import PENDING, VERIFIED, apt_works, packages, read, started, state, write
+from tests.faults.looking import PENDING, VERIFIED, apt_works, every_file, packages, read, started, state, write
 from tests.lab.standins.drivers import BROKEN
 
 OLD, NEW = "580.126.09", "570.195.03"
 SWAP = {"cuda_driver_pkg": "nvidia-driver-570", "doca_ofed_version": "3.3.0", "dpdk_gpudev_enabled": False}
-# All that a build could touch, but for logs and caches.
-_EVERY_FILE = "find /boot /etc /usr /var/lib/dkms /var/lib/dpkg -xdev -printf '%p %s %T@\\n' | sort | sha256sum"
 
 
 def driver_after_a_reboot(host, site):
@@ -21,13 +19,13 @@ def driver_after_a_reboot(host, site):
 
 def test_a_driver_that_does_not_compile_changes_nothing(staged, create, site):
     host = create(staged)
-    before = read(host, _EVERY_FILE)
+    before = every_file(host)
 
     run = site(host, **SWAP | {"cuda_driver_pkg": f"nvidia-driver-{BROKEN[:3]}"})
 
     assert run.outcome == ("failed", {"plan": "driver_too_old_for_kernel"})
     assert "pci_function_that_was_removed" in run.report["reason"]
-    assert read(host, _EVERY_FILE) == before
+    assert every_file(host) == before
     assert driver_after_a_reboot(host, site) == [OLD, "25.10"]
 
 

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from .system import LabError, run
+from .settings import STATE
+from .system import LabError, exclusively, run
 
 REBOOTED = 133
 HAS_SYSTEMD = Path("/run/systemd/system").exists()
@@ -77,7 +78,9 @@ def mounted(disk: Path, root: Path) -> Iterator[Path]:
     root.mkdir(exist_ok=True)
     release(disk, root)
     try:
-        device = _attach(disk)
+        # Two hosts that start at once would take the same free device.
+        with exclusively(STATE / "loop.lock"):
+            device = _attach(disk)
         run("mount", "-o", "noatime,nobarrier,noinit_itable", device, root)
         yield device
     finally:

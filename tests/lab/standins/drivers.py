@@ -43,7 +43,7 @@ class Driver:
 
     def _daemon(self, unit: str, program: str, version: str = "") -> dict[str, str]:
         return {
-            f"usr/bin/{program}": text("userspace/daemon", VERSION=version or self.release),
+            f"usr/bin/{program}": text("userspace/daemon", VERSION=version or self.release, DRIVER=self.release),
             f"lib/systemd/system/{unit}.service": text("userspace/daemon.service", PROGRAM=program, UNIT=unit),
             **service_script(f"{unit}.service"),
         }

@@ -24,7 +24,7 @@ def _run_file(workshop: Workshop, release: str) -> str:
         f"{LIBRARIES}/libcuda.so.{release}": workshop.library("userspace/libcuda.c", "libcuda.so.1"),
         "usr/bin/nvidia-smi": text("userspace/nvidia_smi.py", VERSION=release),
         "usr/bin/nvidia-uninstall": text("grid/nvidia-uninstall", VERSION=release),
-        "usr/bin/nvidia-gridd": text("userspace/daemon", VERSION=release),
+        "usr/bin/nvidia-gridd": text("userspace/daemon", VERSION=release, DRIVER=release),
         "usr/lib/systemd/system/nvidia-gridd.service": text(
             "userspace/daemon.service", PROGRAM="nvidia-gridd", UNIT="nvidia-gridd"
         ),

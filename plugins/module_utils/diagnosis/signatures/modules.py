@@ -87,8 +87,8 @@ SIGNATURES = (
     Signature(
         "driver_too_old_for_kernel",
         "The module's source does not build for this kernel",
-        "Run site.yml, which fixes pci_resize_resource, xsk_buff_get_metadata and OFED's XDP probe in the source. For "
-        "any other error, use a newer release of what failed to build if there is one, or boot an older kernel.",
+        "Use a newer release of what failed to build, if there is one, or boot an older kernel. For an error about "
+        "pci_resize_resource or xsk_buff_get_metadata, site.yml has a source fix.",
         likely=(
             *(When(error, beside=_BUILDING_A_MODULE) for error in _CHANGED_KERNEL_API),
             When(f"{_DRIVER_SOURCE}: {{|fatal }}error:", unless=_PEER_MEMORY_API),
