@@ -35,5 +35,9 @@ def test_it_is_taken_over_with_no_reboot_and_no_rebuild_and_removed_whole(create
     assert {line for line in state(host) - fresh if not line.startswith(("ii ", "rc "))} == set()
     assert read(host, "dpkg -l | grep -E '^ii +(\\S*nvidia|doca|mlnx|cuda)' || true") == ""
     assert (
-        read(host, "find /etc /usr/local -name '*gpudirect*' -o -path '/etc/dkms/*.conf' ! -name framework.conf") == ""
+        read(
+            host,
+            "find /etc /usr/local -path '*gpudirect*' ! -type d -o -path '/etc/dkms/*.conf' ! -name framework.conf",
+        )
+        == ""
     )
