@@ -19,6 +19,7 @@ def driver_after_a_reboot(host, site):
 
 def test_a_driver_that_does_not_compile_changes_nothing(staged, create, site):
     host = create(staged)
+    host.run("mount --bind /var/tmp /var/tmp; mount -o remount,bind,noexec /var/tmp")
     before = every_file(host)
 
     run = site(host, **SWAP | {"cuda_driver_pkg": f"nvidia-driver-{BROKEN[:3]}"})

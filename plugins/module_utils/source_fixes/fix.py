@@ -36,6 +36,8 @@ class Fix:
     pattern: str
     replacement: str
     generated: str = ""
+    # Where other packagings of the module have `file`.
+    also_at: list[str] = field(default_factory=list)
     # The kernel brings the fault out if each of these headers has its pattern, and one of `lacking` does not.
     having: dict[str, str] = field(default_factory=dict)
     lacking: dict[str, str] = field(default_factory=dict)
@@ -47,9 +49,12 @@ class Fix:
         )
         return all(having) and not (lacking and all(lacking))
 
+    def path(self, source: Reader) -> str:
+        return next((path for path in (self.file, *self.also_at) if source(path) is not None), self.file)
+
     def verdict(self, source: Reader) -> str | None:
         """None for a source that does not have the fault."""
-        text = source(self.file)
+        text = source(self.path(source))
         if text is None:
             return UNEXPECTED
         if not re.search(self.uses, text) or re.search(self.copes, text):
@@ -77,7 +82,7 @@ def apply(fixes: Iterable[Fix], header: Reader, source: Path) -> Iterator[str]:
     for fix in fixes:
         if not (fix.needed_by(header) and (verdict := fix.verdict(read))):
             continue
-        path = source / (fix.generated or fix.file)
+        path = source / (fix.generated or fix.path(read))
         if verdict == APPLIES and path.is_file():
             text = re.sub(fix.pattern, fix.replacement, path.read_bytes().decode("latin-1"))
             # A new file, since the copy may hold links into the vendor's own.

@@ -26,11 +26,12 @@ BEGIN, _END = "# BEGIN gpudirect.rdma source fixes\n", "# END gpudirect.rdma sou
 NAMES = tuple(name for names in DKMS_NAMES.values() for name in names)
 
 # DKMS adds -j and KERNELRELEASE only to a command that begins with make, so that is done here.
+# Should our program fail, the build still runs: most kernels need no fix.
 _BLOCK = """\
 if [ -f {program} ]; then
     : "${{MAKE[0]:=make -C $kernel_source_dir M=$dkms_tree/$module/$module_version/build}}"
     MAKE[0]="${{MAKE[0]/#make/make -j$parallel_jobs KERNELRELEASE=$kernelver}}"
-    MAKE[0]="python3 {program} {module} $kernel_source_dir && ${{MAKE[0]}}"
+    MAKE[0]="python3 {program} {module} $kernel_source_dir; ${{MAKE[0]}}"
 fi
 """
 

@@ -20,6 +20,7 @@ FIXES = (
         "The kernel's pci_resize_resource takes a fourth argument, which this driver does not pass.",
         having={"include/linux/pci.h": _with_arguments("pci_resize_resource", 4)},
         file="nvidia/nv-pci.c",
+        also_at=["kernel-open/nvidia/nv-pci.c"],
         uses=r"\bpci_resize_resource\s*\(",
         copes=_with_arguments("pci_resize_resource", 4),
         # The new argument is a mask of the BARs to leave where they are. None is, as before.

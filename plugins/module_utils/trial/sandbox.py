@@ -34,7 +34,9 @@ class Sandbox:
             (self.root / name).mkdir(parents=True)
         for name, target in _STREAMS.items():
             (self.root / "dev" / name).symlink_to(f"/proc/self/fd{target}")
-        mounts = [["-t", "proc", "-o", "ro", "proc", f"{self.root}/proc"]]
+        # A hardened host mounts /var/tmp noexec, and builds run their own scripts.
+        mounts = [["--bind", str(self.root), str(self.root)], ["-o", "remount,bind,exec", str(self.root)]]
+        mounts += [["-t", "proc", "-o", "ro", "proc", f"{self.root}/proc"]]
         for name in _DEVICES:
             (self.root / "dev" / name).touch()
             mounts.append(["--bind", f"/dev/{name}", f"{self.root}/dev/{name}"])

@@ -68,6 +68,12 @@ def test_a_source_that_looks_otherwise_is_left_alone_with_a_word(row, tmp_path):
     assert (changed, "left alone" in said) == (twice, True)
 
 
+def test_the_open_modules_are_fixed_where_a_package_holds_their_whole_repository(tmp_path):
+    needing, _older, *sources, _coping = CASES["pci_resize_resource"]
+    faulty, fixed = ({f"kernel-open/{path}": text for path, text in source.items()} for source in sources)
+    assert applied(FIXES[0], needing, faulty, tmp_path)[0] == fixed
+
+
 def test_a_link_into_the_vendors_source_is_not_written_through(tmp_path):
     needing, _older, faulty, *_rest = CASES[FIXES[0].id]
     write(tmp_path / "vendor.c", faulty["nvidia/nv-pci.c"])
