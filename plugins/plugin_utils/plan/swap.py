@@ -35,7 +35,7 @@ def moves(ctx: Context, sections: Sections) -> list[dict[str, str]]:
     found = []
     for role, what, old, new, named in _moves(ctx, sections):
         found.append({"what": what, "from": old, "to": new})
-        if not named:
+        if not (named or ctx.settings[KEEP]):
             message = (
                 f"No version is named, so the default moves {what} from {old} to {new}. "
                 f"Set {KEEP.name}=true to keep what is installed wherever it suits the hardware."
@@ -103,7 +103,8 @@ def plan(ctx: Context, sections: Sections) -> Section:
 
 def trial(ctx: Context, sections: Sections) -> Section:
     """A half-installed stack has nothing left to lose, and only going on can mend it."""
-    wanted = ctx.settings[TRIAL] and ctx.survey.live and at_stake(ctx) and not ctx.survey.software.unfinished_packages
+    half_installed = any(map(of_stack, ctx.survey.software.unfinished_packages))
+    wanted = ctx.settings[TRIAL] and ctx.survey.live and at_stake(ctx) and not half_installed
     modules = list(_chain(ctx, sections)) if wanted else []
     answer = ctx.run.trial or {}
     tried = {module["id"] for module in modules} <= set(answer.get("tried", []))

@@ -50,7 +50,9 @@ def test_what_is_installed_is_kept(tmp_path, package):
 
 
 def test_a_driver_that_cannot_drive_the_gpus_is_not_kept(tmp_path):
-    assert stack(plan_of(working(tmp_path, V100S), gpudirect_keep_installed=True))[:2] == ("proprietary", 580)
+    plan = plan_of(working(tmp_path, V100S), gpudirect_keep_installed=True)
+    assert [move["to"] for move in plan["moves"]] == ["proprietary 580"]
+    assert "default_replaces_installed" not in warnings(plan)
 
 
 def test_every_removal_is_listed_and_a_strangers_is_a_blocker(tmp_path):
@@ -97,6 +99,7 @@ def test_nothing_is_tried_with_nothing_to_lose_or_when_told_not_to(tmp_path):
     assert (fresh["trial"]["needed"], fresh["swap"]["needed"]) == (False, False)
     assert not tried(live(working(tmp_path / "a")), gpudirect_trial_builds=False)["trial"]["needed"]
     assert not tried(live(working(tmp_path / "b").packages({"nvidia-dkms-580": "1"}, "unpacked")))["trial"]["needed"]
+    assert tried(live(working(tmp_path / "c").packages({"their-own": "1"}, "unpacked")))["trial"]["needed"]
 
 
 @pytest.fixture
