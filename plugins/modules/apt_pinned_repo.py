@@ -69,9 +69,9 @@ cause:
 
 from functools import partial
 
-from ..module_utils.apt.options import REPOSITORIES, REPOSITORY
-from ..module_utils.apt.repositories import converge
 from ..module_utils.entry import DiscreetModule, run_module
+from ..module_utils.packages.apt.options import REPOSITORIES, REPOSITORY
+from ..module_utils.packages.apt.repositories import converge
 
 ARGUMENTS = {
     "name": {"type": "str"},

@@ -93,9 +93,9 @@ repository_errors:
 
 from functools import partial
 
-from ..module_utils.apt.options import GROUPS, REPOSITORIES
-from ..module_utils.apt.preflight import preflight
 from ..module_utils.entry import DiscreetModule, run_module
+from ..module_utils.packages.apt.options import GROUPS, REPOSITORIES
+from ..module_utils.packages.apt.preflight import preflight
 
 ARGUMENTS = {
     "repositories": REPOSITORIES,

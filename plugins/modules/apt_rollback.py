@@ -57,8 +57,8 @@ cause:
 
 from functools import partial
 
-from ..module_utils.apt.rollback import ensure
 from ..module_utils.entry import DiscreetModule, run_module
+from ..module_utils.packages.apt.rollback import ensure
 
 ARGUMENTS = {
     "state": {"type": "str", "required": True, "choices": ["saved", "restored", "absent"]},

@@ -103,10 +103,10 @@ cause:
 
 from functools import partial
 
-from ..module_utils.apt.options import STRINGS
-from ..module_utils.apt.system import LOCK_TIMEOUT
-from ..module_utils.apt.transaction import transact
 from ..module_utils.entry import DiscreetModule, run_module
+from ..module_utils.packages.apt.options import STRINGS
+from ..module_utils.packages.apt.system import LOCK_TIMEOUT
+from ..module_utils.packages.apt.transaction import transact
 
 ARGUMENTS = {
     "install": STRINGS,

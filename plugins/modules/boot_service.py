@@ -72,7 +72,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.boot_service import BootService
+from ..module_utils.boot.service import BootService
 from ..module_utils.changes import Changes
 from ..module_utils.commands import Runner
 from ..module_utils.entry import run_module

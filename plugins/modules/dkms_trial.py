@@ -97,9 +97,9 @@ failure:
 
 from functools import partial
 
-from ..module_utils.apt.options import GROUPS, REPOSITORIES, STRINGS
 from ..module_utils.entry import DiscreetModule, run_module
-from ..module_utils.trial.builds import try_builds
+from ..module_utils.packages.apt.options import GROUPS, REPOSITORIES, STRINGS
+from ..module_utils.packages.apt.trial_builds import try_builds
 
 _MODULE = {
     "id": {"type": "str", "required": True},

@@ -96,8 +96,8 @@ reboot_required:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils.boot.grub.cmdline import ensure
 from ..module_utils.entry import run_module
-from ..module_utils.grub.cmdline import ensure
 
 
 def main() -> None:

@@ -7,10 +7,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ..boot import initramfs
 from ..changes import Changes
 from ..commands import Runner
 from ..errors import HostError
-from . import config, initramfs
+from . import config
 from .running import RunningKernel, built_in, release
 
 

@@ -6,7 +6,7 @@ import re
 import shlex
 from dataclasses import dataclass, field
 
-from ..grub.menu import device, root_of
+from ..boot.grub.menu import device, root_of
 from .model import Boot
 from .system import assignments
 from .tree import Tree

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..grub.dropin import PATH
+from ..boot.grub.dropin import PATH
 from ..kernel.config import HEADER, MODPROBE, MODULES_LOAD, file_name
 from ..source_fixes import overrides
 from .boot import FUTILE_REBOOT

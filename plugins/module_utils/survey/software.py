@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ..apt.database import package_names
+from ..packages.apt.database import package_names
 from .model import Software, Toolkit
 from .tree import Tree
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from .. import topology
+from ..boot.arguments import Rules
 from ..checks import Check, failed, passed, skipped
-from ..grub.arguments import Rules
 from ..survey.pci import ADDRESS
 from .host import Host, addresses, explained, known_fault
 

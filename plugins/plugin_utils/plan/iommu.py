@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...module_utils.grub.arguments import Rules
+from ...module_utils.boot.arguments import Rules
 from . import values
 from .context import Context, Section
 from .variables import optional

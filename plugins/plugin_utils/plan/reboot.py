@@ -6,7 +6,7 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping
 
-from ...module_utils.grub.arguments import Rules
+from ...module_utils.boot.arguments import Rules
 from ...module_utils.survey.boot import FUTILE_REBOOT
 from . import nouveau, rollout, values
 from .context import REBOOT, Context, Section

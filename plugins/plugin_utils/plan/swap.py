@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ...module_utils.apt.rollback import worth_keeping
-from ...module_utils.apt.stack import of_stack
+from ...module_utils.packages.apt.rollback import worth_keeping
+from ...module_utils.packages.stack import of_stack
 from . import doca, driver_packages, values
 from .context import KEEP, Context, Host, Section
 from .driver import is_named

@@ -14,11 +14,11 @@ from functools import partial
 from urllib.parse import unquote, urlsplit
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-from ansible_collections.gpudirect.rdma.plugins.module_utils.apt import rollback
-from ansible_collections.gpudirect.rdma.plugins.module_utils.apt.preflight import preflight
-from ansible_collections.gpudirect.rdma.plugins.module_utils.apt.repositories import converge
-from ansible_collections.gpudirect.rdma.plugins.module_utils.apt.transaction import transact
 from ansible_collections.gpudirect.rdma.plugins.module_utils.changes import Changes
+from ansible_collections.gpudirect.rdma.plugins.module_utils.packages.apt import rollback
+from ansible_collections.gpudirect.rdma.plugins.module_utils.packages.apt.preflight import preflight
+from ansible_collections.gpudirect.rdma.plugins.module_utils.packages.apt.repositories import converge
+from ansible_collections.gpudirect.rdma.plugins.module_utils.packages.apt.transaction import transact
 from ansible_collections.gpudirect.rdma.plugins.modules import (
     apt_pinned_repo,
     apt_preflight,

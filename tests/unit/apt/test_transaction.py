@@ -3,10 +3,10 @@ import subprocess
 import sys
 
 import pytest
-from ansible_collections.gpudirect.rdma.plugins.module_utils.apt import locks, services
-from ansible_collections.gpudirect.rdma.plugins.module_utils.apt.system import ATTEMPTS, host_apt
 from ansible_collections.gpudirect.rdma.plugins.module_utils.entry import explain
 from ansible_collections.gpudirect.rdma.plugins.module_utils.errors import HostError
+from ansible_collections.gpudirect.rdma.plugins.module_utils.packages.apt import locks, services
+from ansible_collections.gpudirect.rdma.plugins.module_utils.packages.apt.system import ATTEMPTS, host_apt
 
 from tests.unit.apt.standins import Deb
 from tests.unit.standins import runner, write_program

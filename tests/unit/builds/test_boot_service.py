@@ -1,5 +1,5 @@
 import pytest
-from ansible_collections.gpudirect.rdma.plugins.module_utils.boot_service import BootService
+from ansible_collections.gpudirect.rdma.plugins.module_utils.boot.service import BootService
 from ansible_collections.gpudirect.rdma.plugins.module_utils.changes import Changes
 from ansible_collections.gpudirect.rdma.plugins.module_utils.errors import HostError
 

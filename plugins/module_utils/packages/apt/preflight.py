@@ -10,9 +10,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from ..changes import Changes
-from ..commands import Runner
-from ..errors import HostError
+from ...changes import Changes
+from ...commands import Runner
+from ...errors import HostError
 from . import database, rollback, unpacked
 from .layout import Trust, pins_text
 from .options import Pin, Repository, parse_pins, parse_repositories

@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..commands import NOT_FOUND, Result, Runner
-from ..errors import HostError
-from ..secrets import hidden
+from ...commands import NOT_FOUND, Result, Runner
+from ...errors import HostError
+from ...secrets import hidden
 
 ATTEMPTS = 3
 # Long enough for an earlier run, whose connection dropped, to finish building a driver.

@@ -7,19 +7,19 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..apt import unpacked
-from ..apt.preflight import Chooser, resolved
-from ..builds import archive
-from ..builds.build import LOG_FOLDER, place_sources
-from ..builds.recipe import Recipe
-from ..changes import Changes
-from ..commands import Result, Runner
-from ..entry import explain
-from ..errors import HostError
-from ..kernel import dkms_tree, guest_driver
-from ..kernel.dkms import build_error
-from ..source_fixes import overrides
-from ..source_fixes.table import NVIDIA
+from ...builds import archive
+from ...builds.build import LOG_FOLDER, place_sources
+from ...builds.recipe import Recipe
+from ...changes import Changes
+from ...commands import Result, Runner
+from ...entry import explain
+from ...errors import HostError
+from ...kernel import dkms_tree, guest_driver
+from ...kernel.dkms import build_error
+from ...source_fixes import overrides
+from ...source_fixes.table import NVIDIA
+from . import unpacked
+from .preflight import Chooser, resolved
 from .sandbox import Sandbox
 
 _LOG = Path(LOG_FOLDER, "trial-build.log")

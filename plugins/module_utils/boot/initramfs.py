@@ -11,8 +11,8 @@ from pathlib import Path
 from ..changes import Changes
 from ..commands import Runner
 from ..errors import HostError
+from ..kernel.config import MODPROBE
 from . import cpio
-from .config import MODPROBE
 
 _KEPT = "The old image was kept."
 

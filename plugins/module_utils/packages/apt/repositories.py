@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..changes import Changes
-from ..commands import Runner
-from ..errors import HostError
-from ..secrets import hidden
+from ...changes import Changes
+from ...commands import Runner
+from ...errors import HostError
+from ...secrets import hidden
 from .layout import PREFIX, Layout, Trust, freeze_text, pins_text, read_sources
 from .options import Repository, parse_repositories
 from .system import host_apt

@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Set
 from pathlib import Path
 
-from ..changes import Changes
+from ...changes import Changes
 from .database import Package, query
 from .resolver import is_vital
 from .system import Apt

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ..source_fixes import examine
-from ..source_fixes.table import module_of
-from ..survey.tree import Tree
+from ...source_fixes import examine
+from ...source_fixes.table import module_of
+from ...survey.tree import Tree
+from ..stack import of_stack
 from .database import package_names
 from .resolver import field, matches, records
-from .stack import of_stack
 from .system import Apt
 
 _SOURCES = ("*-dkms", "*-dkms-*", "nvidia-kernel-source*")

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .changes import Changes
-from .commands import Runner
-from .errors import HostError
+from ..changes import Changes
+from ..commands import Runner
+from ..errors import HostError
 
 _TIMEOUT = 300
 

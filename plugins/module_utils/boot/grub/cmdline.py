@@ -8,13 +8,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..changes import Changes
-from ..commands import Runner
-from ..errors import HostError
-from ..survey import boot
-from ..survey.tree import Tree
+from ...changes import Changes
+from ...commands import Runner
+from ...errors import HostError
+from ...survey import boot
+from ...survey.tree import Tree
+from ..arguments import Rules
 from . import dropin, menu
-from .arguments import Rules
 
 _CONFIG = "boot/grub/grub.cfg"
 # What GRUB's own scripts put on a command line besides the settings.

@@ -10,17 +10,17 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..changes import Changes
-from ..commands import Runner
-from ..errors import HostError
-from ..kernel import dkms, dkms_tree
-from ..source_fixes.table import OFED
-from ..survey.footprint import ROLLBACK
+from ...changes import Changes
+from ...commands import Runner
+from ...errors import HostError
+from ...kernel import dkms, dkms_tree
+from ...source_fixes.table import OFED
+from ...survey.footprint import ROLLBACK
+from ..stack import of_stack
 from . import database, dpkg, locks, resolver, services
 from .layout import Layout, read_sources
 from .ownership import Record, needed_by
 from .repositories import TIMEOUT
-from .stack import of_stack
 from .system import Apt, host_apt
 from .trial import Trial
 

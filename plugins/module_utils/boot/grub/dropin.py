@@ -11,9 +11,9 @@ import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..commands import Runner
-from ..errors import HostError
-from .arguments import OPTION_LISTS, REPEATABLE, Rules, is_pool, key
+from ...commands import Runner
+from ...errors import HostError
+from ..arguments import OPTION_LISTS, REPEATABLE, Rules, is_pool, key
 from .menu import split
 
 # Hosting providers ship files with names such as hoster.cfg, which sort after any number.

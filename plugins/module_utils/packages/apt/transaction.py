@@ -10,9 +10,9 @@ from contextlib import nullcontext
 from fnmatch import fnmatchcase
 from typing import Any
 
-from ..changes import Changes
-from ..commands import Result, Runner
-from ..errors import HostError
+from ...changes import Changes
+from ...commands import Result, Runner
+from ...errors import HostError
 from . import database, dpkg, locks, services
 from .layout import PREFIX, read_sources
 from .ownership import Record
