@@ -13,8 +13,8 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..plugin_utils.cluster import planner, variables
-from ..plugin_utils.cluster.connection import LiveReader, connect
-from ..plugin_utils.cluster.survey import Cluster, ClusterError
+from ..plugin_utils.cluster.api.connection import LiveReader, connect
+from ..plugin_utils.cluster.api.survey import Cluster, ClusterError
 
 _ROLES = {"type": "list", "elements": "str", "choices": list(planner.COMPONENTS), "default": []}
 

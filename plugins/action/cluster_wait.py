@@ -6,7 +6,7 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..plugin_utils.cluster.connection import Connection, LiveReader
+from ..plugin_utils.cluster.api.connection import Connection, LiveReader
 from ..plugin_utils.cluster.verify import results, waiting
 from ..plugin_utils.report.publish import show
 

@@ -14,8 +14,8 @@ from ..plugin_utils.fabric import legs, schedule, verdict
 from ..plugin_utils.fabric import settings as names
 from ..plugin_utils.fabric.describe import chosen_pairs, describe
 from ..plugin_utils.fabric.model import Node
-from ..plugin_utils.plan.findings import Findings
-from ..plugin_utils.plan.variables import Settings
+from ..plugin_utils.inputs.findings import Findings
+from ..plugin_utils.inputs.variables import Settings
 
 _OPTIONS = {
     "step": {"type": "str", "required": True, "choices": ["describe", "pair", "prepare", "record", "judge"]},

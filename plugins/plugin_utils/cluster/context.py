@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..plan.findings import Findings
-from ..plan.variables import Settings
-from .objects import Object, dig, name_of
-from .survey import Cluster
+from ..inputs.findings import Findings
+from ..inputs.variables import Settings
+from .api.objects import Object, dig, name_of
+from .api.survey import Cluster
 from .variables import PULL_SECRETS, REGISTRY
 
 Section = dict[str, Any]

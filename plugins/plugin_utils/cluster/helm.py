@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 
+from .api.objects import Object, dig, merge, nest
 from .context import Context, Section, goal
 from .installation import Installation, privileged_namespace
-from .objects import Object, dig, merge, nest
 from .releases import NFD, Image, tag
 from .variables import CHART_REPO, REGISTRY
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from .api.objects import Object, dig, labels_of, manifest, name_of
+from .api.survey import Cluster, HelmRelease
 from .context import Context
-from .objects import Object, dig, labels_of, manifest, name_of
 from .releases import Operator, Version, tag, version_in
-from .survey import Cluster, HelmRelease
 
 
 @dataclass(frozen=True)

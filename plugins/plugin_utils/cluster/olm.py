@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from .api.objects import Object, dig, manifest, name_of, present
 from .context import Context, Section, goal
 from .installation import Installation, subscription_for
-from .objects import Object, dig, manifest, name_of, present
 from .releases import tag, version_in
 from .variables import CATALOG_SOURCE
 

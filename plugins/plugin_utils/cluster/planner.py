@@ -7,11 +7,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..plan.findings import Finding, Findings
-from ..plan.variables import Settings, Variable, misspelt, switch
-from . import bandwidth, gke, gpu, instaslice, network, offline, render, variables, vgpu
+from ..inputs.findings import Finding, Findings
+from ..inputs.variables import Settings, Variable, misspelt, switch
+from . import render, variables
+from .api import offline
+from .api.survey import Cluster
+from .components import bandwidth, gke, gpu, instaslice, network, vgpu
 from .context import Context, Section
-from .survey import Cluster
 
 # In the order in which they run.
 COMPONENTS: dict[str, tuple[Callable[[Context], Section], Sequence[Variable[Any]]]] = {

@@ -6,8 +6,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from ..plan import values
-from ..plan.variables import Variable, optional
+from ..inputs import values
+from ..inputs.variables import Variable, optional
 from .variables import dns_label
 
 Version = tuple[int, ...]

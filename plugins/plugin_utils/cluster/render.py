@@ -8,10 +8,10 @@ from typing import Any
 
 import yaml
 
-from . import instaslice
+from .api.objects import Object
+from .components import instaslice
 from .context import Section
 from .helm import chart_arguments
-from .objects import Object
 
 # A role's files, numbered in the order in which they are applied, with the step that each comes from.
 _MANIFESTS = {

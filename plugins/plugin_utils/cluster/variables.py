@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from ..plan import values
+from ..inputs import values
+from ..inputs.variables import Variable, optional
 from ..plan.context import REBOOT
-from ..plan.variables import Variable, optional
-from .objects import Object
+from .api.objects import Object
 
 dns_label = values.matching(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", "a name of small letters, digits and dashes")
 object_name = values.matching(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?", "the name of a Kubernetes object")

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from ...module_utils import topology
 from ...module_utils.survey.model import PciDevice, Survey
-from ..plan import rdma
-from ..plan.variables import Settings
+from ..inputs.variables import Settings
+from ..plan.stack import rdma
 from . import settings as names
 from .model import HOST_MEMORY, Node, Rail
 

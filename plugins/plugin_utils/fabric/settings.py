@@ -5,8 +5,9 @@ from __future__ import annotations
 import shlex
 from typing import Any
 
-from ..plan import rdma, values
-from ..plan.variables import Variable, optional
+from ..inputs import values
+from ..inputs.variables import Variable, optional
+from ..plan.stack import rdma
 
 
 def _number(least: float, most: float, kind: type) -> Any:

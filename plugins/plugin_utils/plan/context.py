@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils.survey.model import Survey
-from . import values
-from .findings import Findings
+from ..inputs import values
+from ..inputs.findings import Findings
+from ..inputs.variables import Settings, Variable, optional, switch
+from .catalog.releases import Cuda
 from .hardware import Hardware
-from .platforms import Cpu, Platform
-from .releases import Cuda
+from .platforms.debian.releases import Cpu, Platform
 from .resolution import Resolutions
-from .variables import Settings, Variable, optional, switch
 
 # A role's part of the plan. `enabled` is always there. The planner also looks for `install` (packages to install
 # now), `repositories` (for apt_pinned_repo), `downloads` (URLs), `builds` (what will be compiled, in words)

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils.survey.model import MELLANOX, NVIDIA, PciDevice, Survey
-from . import values
-from .findings import Findings
-from .gpus import ARCHITECTURES, MODELS, UNKNOWN, Gpu, identify
-from .pci_ids import GRACE_ATTACHED, among
-from .variables import Settings, Variable
+from ..inputs import values
+from ..inputs.findings import Findings
+from ..inputs.variables import Settings, Variable
+from .catalog.gpus import ARCHITECTURES, MODELS, UNKNOWN, Gpu, identify
+from .catalog.pci_ids import GRACE_ATTACHED, among
 
 _NIC_MODELS = {
     "1013": "ConnectX-4",

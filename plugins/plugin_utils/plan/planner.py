@@ -7,35 +7,16 @@ from dataclasses import asdict
 from typing import Any, Protocol
 
 from ...module_utils.survey.model import Survey
-from . import (
-    acs,
-    bluefield,
-    context,
-    cuda,
-    disk,
-    dkms,
-    doca,
-    dpdk,
-    driver,
-    gdrcopy,
-    hardware,
-    iommu,
-    nccl,
-    nouveau,
-    perftest,
-    preflight,
-    rdma,
-    reboot,
-    rollout,
-    source_fixes,
-    swap,
-    toolkit,
-)
+from ..inputs.findings import Finding, Findings
+from ..inputs.variables import Settings, Variable, misspelt, switch
+from . import context, disk, hardware, preflight, reboot, rollout, source_fixes, swap
+from .components import acs, bluefield, cuda, dkms, gdrcopy, iommu, nccl, nouveau, perftest
+from .components import doca_ofed as doca
+from .components import dpdk_gpudev as dpdk
 from .context import PROXY, REBOOT, Context, Host, Run, Section
-from .findings import Finding, Findings
-from .platforms import CPUS, PLATFORMS, Cpu, Platform
+from .platforms.debian.releases import CPUS, PLATFORMS, Cpu, Platform
 from .resolution import Resolutions
-from .variables import Settings, Variable, misspelt, switch
+from .stack import driver, rdma, toolkit
 
 
 class Component(Protocol):

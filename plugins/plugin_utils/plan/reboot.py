@@ -8,9 +8,11 @@ from collections.abc import Iterator, Mapping
 
 from ...module_utils.boot.arguments import Rules
 from ...module_utils.survey.boot import FUTILE_REBOOT
-from . import nouveau, rollout, values
+from ..inputs import values
+from ..inputs.variables import Variable
+from . import rollout
+from .components import nouveau
 from .context import REBOOT, Context, Section
-from .variables import Variable
 
 TIMEOUT = Variable("gpudirect_reboot_timeout", values.whole_number, 1800)
 VARIABLES = (TIMEOUT,)

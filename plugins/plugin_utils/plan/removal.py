@@ -8,10 +8,11 @@ from typing import Any
 from ...module_utils import topology
 from ...module_utils.builds.build import WORK_FOLDER
 from ...module_utils.survey.model import Survey
-from . import nouveau, rollout
+from ..inputs.findings import Findings
+from ..inputs.variables import Settings, switch
+from . import rollout
+from .components import nouveau
 from .context import REBOOT
-from .findings import Findings
-from .variables import Settings, switch
 
 NCCL = switch("nccl")
 VARIABLES = (REBOOT, rollout.DRAINED, NCCL)

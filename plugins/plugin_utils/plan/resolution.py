@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from .findings import Findings
+from ..inputs.findings import Findings
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ import yaml
 
 from ...module_utils.survey.activity import DRAINED_MARKER
 from ...module_utils.survey.model import Activity
-from . import values
+from ..inputs import values
+from ..inputs.variables import Settings, Variable, optional
 from .context import REBOOT, Context, Section
-from .variables import Settings, Variable, optional
 
 Sections = Mapping[str, Section]
 

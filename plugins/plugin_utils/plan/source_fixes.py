@@ -6,9 +6,11 @@ from collections.abc import Iterator, Mapping
 
 from ...module_utils.source_fixes.fix import APPLIES
 from ...module_utils.source_fixes.table import DKMS_NAMES, FIXES, NVIDIA, OFED, module_of
-from . import driver_packages, expected_faults, values
+from ..inputs import values
+from ..inputs.variables import Variable
+from .catalog import expected_faults
 from .context import Context, Host, Section
-from .variables import Variable
+from .platforms.debian import drivers as driver_packages
 
 ENABLED = Variable("gpudirect_source_fixes", values.boolean, True)
 VARIABLES = (ENABLED,)

@@ -7,11 +7,13 @@ from typing import Any
 
 from ...module_utils.packages.apt.rollback import worth_keeping
 from ...module_utils.packages.stack import of_stack
-from . import doca, driver_packages, values
+from ..inputs import values
+from ..inputs.values import dotted
+from ..inputs.variables import Variable
+from .components import doca_ofed as doca
 from .context import KEEP, Context, Host, Section
-from .driver import is_named
-from .values import dotted
-from .variables import Variable
+from .platforms.debian import drivers as driver_packages
+from .stack.driver import is_named
 
 TRIAL = Variable("gpudirect_trial_builds", values.boolean, True)
 ALLOW_REMOVAL = Variable("gpudirect_allow_removal", values.boolean, False)

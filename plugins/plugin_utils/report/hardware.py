@@ -8,7 +8,7 @@ from typing import Any
 
 from ...module_utils.survey.model import PciDevice, Survey
 from ...module_utils.topology import physical_nics
-from ..plan.gpus import MODELS
+from ..plan.catalog.gpus import MODELS
 from .names import natural
 
 

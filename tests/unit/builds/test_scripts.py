@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from ansible_collections.gpudirect.rdma.plugins.plugin_utils.plan.gdrcopy import DKMS_SCRIPT
+from ansible_collections.gpudirect.rdma.plugins.plugin_utils.plan.components.gdrcopy import DKMS_SCRIPT
 
 from tests.unit.standins import write_program
 from tests.unit.trees import KERNEL, HostTree

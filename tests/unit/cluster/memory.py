@@ -1,7 +1,7 @@
 """A stand-in cluster in memory, for the planner and the judges."""
 
 from ansible_collections.gpudirect.rdma.plugins.plugin_utils.cluster import planner
-from ansible_collections.gpudirect.rdma.plugins.plugin_utils.cluster.survey import Cluster, HelmRelease
+from ansible_collections.gpudirect.rdma.plugins.plugin_utils.cluster.api.survey import Cluster, HelmRelease
 
 from tests.cluster.standins import objects
 

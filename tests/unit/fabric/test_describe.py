@@ -2,8 +2,8 @@ import pytest
 from ansible_collections.gpudirect.rdma.plugins.plugin_utils.fabric import settings as names
 from ansible_collections.gpudirect.rdma.plugins.plugin_utils.fabric import verdict
 from ansible_collections.gpudirect.rdma.plugins.plugin_utils.fabric.describe import describe
-from ansible_collections.gpudirect.rdma.plugins.plugin_utils.plan.findings import Findings
-from ansible_collections.gpudirect.rdma.plugins.plugin_utils.plan.variables import Settings
+from ansible_collections.gpudirect.rdma.plugins.plugin_utils.inputs.findings import Findings
+from ansible_collections.gpudirect.rdma.plugins.plugin_utils.inputs.variables import Settings
 
 from tests.unit.trees import HostTree
 

@@ -8,7 +8,7 @@ import pytest
 import yaml
 from ansible_collections.gpudirect.rdma.plugins.module_utils.survey.model import PciDevice
 from ansible_collections.gpudirect.rdma.plugins.plugin_utils.plan import planner
-from ansible_collections.gpudirect.rdma.plugins.plugin_utils.plan.gpus import MODELS, identify
+from ansible_collections.gpudirect.rdma.plugins.plugin_utils.plan.catalog.gpus import MODELS, identify
 
 ROLES = Path(__file__).parents[3] / "roles"
 

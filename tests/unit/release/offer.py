@@ -12,8 +12,8 @@ from pathlib import Path
 
 import yaml
 from ansible_collections.gpudirect.rdma.plugins.module_utils.capture.record import capture
-from ansible_collections.gpudirect.rdma.plugins.plugin_utils.plan.values import BadValueError
-from ansible_collections.gpudirect.rdma.plugins.plugin_utils.plan.variables import Variable
+from ansible_collections.gpudirect.rdma.plugins.plugin_utils.inputs.values import BadValueError
+from ansible_collections.gpudirect.rdma.plugins.plugin_utils.inputs.variables import Variable
 from ansible_collections.gpudirect.rdma.plugins.plugin_utils.report.document import build
 
 from tests.unit.machines import Server

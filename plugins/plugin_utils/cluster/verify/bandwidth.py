@@ -5,9 +5,9 @@ from __future__ import annotations
 from ....module_utils.checks import Check, failed, passed
 from ....module_utils.diagnosis.engine import fix_for
 from ....module_utils.parsers import perftest
-from ..bandwidth import CLIENT, CONTAINER, SERVER
-from ..objects import Object, dig, is_ready
-from ..survey import Cluster
+from ..api.objects import Object, dig, is_ready
+from ..api.survey import Cluster
+from ..components.bandwidth import CLIENT, CONTAINER, SERVER
 from . import pods
 from .causes import fault
 from .verdict import Verdict

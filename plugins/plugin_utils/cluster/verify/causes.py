@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ....module_utils.checks import Check, failed
-from ..rdma_path import CURES
+from ..components.rdma_path import CURES
 
 _LONGER = "If it is only slow, raise gpudirect_cluster_timeout."
 _MIG = "Read the MIG manager's log on that node. A virtual machine may need a reboot by hand."

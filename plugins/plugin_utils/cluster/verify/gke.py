@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from ....module_utils.checks import Check, passed, skipped
-from ..gke import DRA_CLASS, FAMILIES, NETWORK_RESOURCE, Family, rdma_networks
-from ..nodes import ACCELERATOR, GPU, Node
-from ..objects import dig, name_of, rolled_out
-from ..survey import Cluster
+from ..api.nodes import ACCELERATOR, GPU, Node
+from ..api.objects import dig, name_of, rolled_out
+from ..api.survey import Cluster
+from ..components.gke import DRA_CLASS, FAMILIES, NETWORK_RESOURCE, Family, rdma_networks
 from . import gpu, network, pods
 from .causes import fault
 from .verdict import CLUSTER, Verdict

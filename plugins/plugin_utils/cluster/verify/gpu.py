@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ....module_utils.checks import Check, passed, skipped
-from .. import instaslice, rdma_path
-from ..nodes import DEPLOY, GPU, MIG, Node
-from ..objects import Object, count, dig, is_ready, name_of
-from ..survey import Cluster, ClusterError
+from ..api.nodes import DEPLOY, GPU, MIG, Node
+from ..api.objects import Object, count, dig, is_ready, name_of
+from ..api.survey import Cluster, ClusterError
+from ..components import instaslice, rdma_path
 from . import network, pods
 from .causes import fault
 from .operators import add_states

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ....module_utils.checks import Check, passed, skipped
-from ..instaslice import DRIVER_CONTAINER, MIG_CONFIG
-from ..nodes import GPU, Node
-from ..objects import count, is_ready
-from ..survey import Cluster, ClusterError
+from ..api.nodes import GPU, Node
+from ..api.objects import count, is_ready
+from ..api.survey import Cluster, ClusterError
+from ..components.instaslice import DRIVER_CONTAINER, MIG_CONFIG
 from . import gpu, pods
 from .causes import fault
 from .verdict import CLUSTER, Verdict

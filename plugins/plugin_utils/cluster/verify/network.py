@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ....module_utils.checks import Check, passed, skipped
-from ..network import POLICY_NAME, resource_names
-from ..nodes import Node
-from ..objects import Object, admits, dig, manifest, name_of
-from ..survey import Cluster
+from ..api.nodes import Node
+from ..api.objects import Object, admits, dig, manifest, name_of
+from ..api.survey import Cluster
+from ..components.network import POLICY_NAME, resource_names
 from . import pods
 from .causes import fault
 from .operators import add_states

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from ..api.objects import Object, condition, dig, is_ready, labels_of, manifest, name_of, rolled_out
+from ..api.survey import Cluster, listed
+from ..components.nfd import is_worker
 from ..installation import deployments, subscription_for
-from ..nfd import is_worker
-from ..objects import Object, condition, dig, is_ready, labels_of, manifest, name_of, rolled_out
 from ..releases import GPU_OPERATOR, NETWORK_OPERATOR, tag, version_in
-from ..survey import Cluster, listed
 from . import pods
 from .causes import fault
 from .verdict import CLUSTER, Verdict

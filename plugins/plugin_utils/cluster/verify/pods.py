@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from ....module_utils.checks import Check, failed, passed
 from ....module_utils.diagnosis.engine import diagnose
-from ..nodes import Node
-from ..objects import Object, condition, dig, is_ready, name_of
-from ..survey import Cluster, ClusterError
+from ..api.nodes import Node
+from ..api.objects import Object, condition, dig, is_ready, name_of
+from ..api.survey import Cluster, ClusterError
 from .causes import fault
 
 _EVIDENCE_LINES = 15

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ....module_utils.checks import Check
-from ..objects import Object
+from ..api.objects import Object
 
 # The report's name for what concerns no one node. No node can be called so.
 CLUSTER = "(cluster)"

@@ -8,7 +8,7 @@ from typing import Any
 
 from ....module_utils.checks import Check, failed
 from ...report.names import some
-from ..survey import Cluster, ClusterError, Reader
+from ..api.survey import Cluster, ClusterError, Reader
 from . import bandwidth, gke, gpu, mig, network, operators
 from .causes import lasts
 from .verdict import CLUSTER, Verdict

@@ -1,0 +1,68 @@
+"""For rendering: an empty cluster with the node pools that the user describes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from ...inputs import values
+from ...inputs.variables import Variable
+from ..variables import label_value, mapping
+from . import nodes
+from .objects import Object, manifest, present
+from .survey import ClusterError, HelmRelease
+
+_DEFAULT_OS = {"kubernetes": "ubuntu24.04", "gke": "cos", "openshift": "rhcos4.18"}
+_OS = r"([a-z]+)(\d+(?:\.\d+)*)"
+_POOL_KEYS = {
+    "os": values.matching(_OS, "an OS as image tags spell it, such as ubuntu24.04 or rhel9.4"),
+    "arch": values.choice("amd64", "arm64"),
+    "kernel": label_value,
+    "instance_type": label_value,
+    "nic": values.boolean,
+    "prepared": values.boolean,
+}
+
+
+def _pools(value: Any) -> tuple[Object, ...]:
+    pools = []
+    for pool in map(mapping, value if isinstance(value, list) else [value]):
+        if unknown := sorted(pool.keys() - _POOL_KEYS.keys()):
+            raise values.BadValueError(f"has the key {unknown[0]}, which is not one of {', '.join(_POOL_KEYS)}")
+        pools.append({key: _POOL_KEYS[key](given) for key, given in pool.items()})
+    return tuple(pools)
+
+
+_ONE_POOL: tuple[Object, ...] = ({},)
+POOLS = Variable("gpudirect_render_pools", _pools, _ONE_POOL)
+
+
+class OfflineReader:
+    def __init__(self, pools: Sequence[Object], platform: str) -> None:
+        self._nodes = [_node(f"pool{index}", pool, platform) for index, pool in enumerate(pools or _ONE_POOL)]
+
+    def objects(self, kind: str, namespace: str | None, fields: str | None) -> list[Object]:
+        return self._nodes if kind == "Node" else []
+
+    def releases(self, chart: str) -> list[HelmRelease]:
+        return []
+
+    def log(self, pod: Object, container: str, previous: bool) -> str:
+        raise ClusterError("no_cluster", "Rendering has no pods to read.")
+
+    def run(self, pod: Object, container: str, command: Sequence[str]) -> str:
+        raise ClusterError("no_cluster", "Rendering has no pods to run anything in.")
+
+
+def _node(name: str, pool: Object, platform: str) -> Object:
+    system = re.fullmatch(_OS, pool.get("os", _DEFAULT_OS[platform]))
+    labels = {
+        **dict(zip(nodes.OS_LABELS, system.groups() if system else (), strict=False)),
+        nodes.ARCH: pool.get("arch", "amd64"),
+        nodes.INSTANCE_TYPES[0]: pool.get("instance_type"),
+        nodes.GPU_LABEL: "true",
+        nodes.NIC_LABEL: "true" if pool.get("nic", True) else None,
+        nodes.HOST_GPU_DRIVER: "host" if pool.get("prepared") else None,
+    }
+    return manifest("Node", name, labels=present(**labels), status={"nodeInfo": {"kernelVersion": pool.get("kernel")}})

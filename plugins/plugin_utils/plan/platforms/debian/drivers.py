@@ -1,0 +1,188 @@
+"""The packages and apt pins that put a chosen driver on disk, and keep it on its branch."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from ...catalog.releases import FIRST_UNSUFFIXED_DRIVER_BRANCH
+from ...context import Driver, Host
+from ...resolution import Choice
+from ...stack import nvswitch
+from .releases import Platform
+
+# Everything that can carry the driver's version.
+_FAMILY = ["nvidia-*", "libnvidia-*", "cuda-drivers*", "libnvsdm*", "libxnvctrl*", "xserver-xorg-video-nvidia*"]
+# The kernel module and the library that must match it.
+_CORE = ["nvidia-dkms*", "nvidia-kernel-source*", "libnvidia-compute*"]
+_DEBIAN_MODULES = {"open": "nvidia-open-kernel-dkms", "proprietary": "nvidia-kernel-dkms"}
+# Some of Debian's libraries have no "nvidia" in front. Pins can name their source package; unattended-upgrades cannot.
+_DEBIAN_SOURCE = "src:nvidia-graphics-drivers"
+_DEBIAN_OTHERS = ["firmware-nvidia-gsp", "lib*-nvidia*", "libcuda1", "libcudadebugger1", "libnvcuvid1", "libnvoptix1"]
+_DEBIAN_TOOLS = ["nvidia-smi", "libcuda1", "nvidia-persistenced"]
+
+_OF_A_BRANCH = re.compile(
+    r"(?:(?:lib|xserver-xorg-video-|linux-(?:modules|objects)-)?nvidia|cuda-drivers|libnvsdm)"
+    r"(?:-[a-z][a-z0-9]*)*?-(?P<branch>[3-9]\d\d)(?:[-.].*)?"
+)
+_OF_A_FLAVOR = re.compile(
+    r"nvidia-(?:driver|headless|headless-no-dkms|dkms|kernel-source)(?:-\d{3})?(?:-server)?(?:-open)?"
+    r"|linux-modules-nvidia-\d{3}.*|(?:nvidia-open|cuda-drivers)(?:-\d{3})?|nvidia(?:-open)?-kernel-dkms"
+)
+
+
+def name(platform: Platform, branch: int, flavor: str) -> str:
+    if platform.own_branch:
+        return _DEBIAN_MODULES[flavor]
+    if branch >= FIRST_UNSUFFIXED_DRIVER_BRANCH:
+        return "nvidia-open" if flavor == "open" else "cuda-drivers"
+    return f"nvidia-driver-{branch}{'-open' if flavor == 'open' else ''}"
+
+
+def wanted(host: Host, driver: Driver) -> list[str]:
+    if driver.package is None:
+        return []
+    packages = [driver.package, *nvswitch.packages(host, driver)]
+    if any(name.startswith("linux-modules-nvidia-") for name in host.survey.software.packages):
+        # They would satisfy the driver's package, and Ubuntu's ready-built peermem cannot be built against OFED.
+        packages += re.findall(r"^nvidia-dkms-.*", re.sub("driver|headless", "dkms", driver.package))
+    if host.platform.own_branch:
+        return packages + _DEBIAN_TOOLS
+    if "headless" in driver.package:
+        packages.append(f"nvidia-utils-{driver.branch}{'-server' if '-server' in driver.package else ''}")
+    return packages
+
+
+def unwanted(host: Host, driver: Driver) -> list[str]:
+    """Installed driver packages of another branch or flavour. On a vGPU guest, all of them."""
+    return sorted(
+        package
+        for package, version in host.survey.software.packages.items()
+        if _clashes(host, driver, package, version)
+    )
+
+
+def _clashes(host: Host, driver: Driver, package: str, version: str) -> bool:
+    suffix, flavored = _OF_A_BRANCH.fullmatch(package), _OF_A_FLAVOR.fullmatch(package)
+    if driver.package is None:
+        return bool(suffix or flavored)
+    if host.platform.own_branch:
+        return package in _DEBIAN_MODULES.values() and package != driver.package
+    if suffix and int(suffix["branch"]) != driver.branch:
+        return True
+    if nvswitch.of_the_other_scheme(package, version, driver):
+        return True
+    if not flavored:
+        return False
+    if ("open" in package, "-server" in package) != (driver.flavor == "open", "-server" in driver.package):
+        return True
+    # From 590 a name without a suffix moves between branches. Before that it belongs to the one it came with.
+    return driver.branch < FIRST_UNSUFFIXED_DRIVER_BRANCH and not suffix and not version.startswith(f"{driver.branch}.")
+
+
+def upstream(package_version: str) -> str:
+    return re.sub(r"^\d+:|-[^-]*$", "", package_version)
+
+
+def installed_version(host: Host, driver: Driver) -> str | None:
+    """The installed version of the driver's package, if that is on the driver's branch."""
+    version = upstream(host.survey.software.packages.get(driver.package or "", ""))
+    return version if version.startswith(f"{driver.branch}.") else None
+
+
+def installed(host: Host) -> Driver | None:
+    """The driver that the host has, by its packages or else by its module."""
+    packages, modules = host.survey.software.packages, host.survey.modules
+    names = [name for name in packages if _OF_A_FLAVOR.fullmatch(name) and not name.startswith("linux-")]
+    # Debian's other packages tell no flavour.
+    names = [name for name in names if not host.platform.own_branch or name in _DEBIAN_MODULES.values()]
+    tops = [name for name in names if re.fullmatch(r"nvidia-(driver|headless)-\d{3}.*", name) and "dkms" not in name]
+    for package in (*tops, *sorted(names, key=lambda name: "dkms" not in name)):
+        if re.match(r"\d{3}\.", version := upstream(packages[package])):
+            flavor, top = "open" if "open" in package else "proprietary", package if package in tops else None
+            return Driver(int(version[:3]), flavor, "datacenter", "It is installed.", top, version=version)
+    for module in (modules.on_disk.get("nvidia"), modules.loaded.get("nvidia")):
+        if module and module.flavor and module.version and module.version[:3].isdigit():
+            return Driver(
+                int(module.version[:3]), module.flavor, "datacenter", "It is installed.", version=module.version
+            )
+    return None
+
+
+def replaces_installed(host: Host, driver: Driver) -> bool:
+    """Whether installing it takes away the driver that is there now."""
+    installed = installed_version(host, driver)
+    moves = driver.package in host.survey.software.packages and (
+        not installed or driver.version not in (None, installed)
+    )
+    return moves or driver.upgrade or bool(unwanted(host, driver))
+
+
+def in_place(host: Host, driver: Driver) -> bool:
+    installed = host.survey.software.packages
+    return (
+        not host.missing(wanted(host, driver))
+        and not replaces_installed(host, driver)
+        and all(upstream(installed[package]) == driver.version for package in nvswitch.versioned_packages(host, driver))
+    )
+
+
+def pins(host: Host, driver: Driver) -> list[dict[str, Any]]:
+    """For each version of a package, apt takes the first of these that matches."""
+    if driver.package is None:
+        return [{"packages": _CORE, "pin": "version *", "priority": -1}]
+    if host.platform.own_branch:
+        return [
+            {"packages": [*_FAMILY, _DEBIAN_SOURCE], "pin": f"version {_version_pattern(driver)}", "priority": 1001}
+        ]
+    branch = driver.branch
+    return [
+        # Ubuntu's package of a retired branch keeps the name and installs a newer one, so NVIDIA's must win.
+        {
+            "packages": [f"*nvidia*-{branch}", f"*nvidia*-{branch}-*"],
+            "pin": "release o=Ubuntu",
+            "priority": 500,
+        },
+        # Above 1000, apt also downgrades.
+        {"packages": _FAMILY, "pin": f"version {_version_pattern(driver)}", "priority": 1001},
+        {"packages": _CORE, "pin": "version *", "priority": -1},
+    ]
+
+
+def frozen(host: Host, driver: Driver) -> list[str]:
+    """What unattended-upgrades must leave alone: libraries that change under a loaded module stop working."""
+    if driver.package is None:
+        return []
+    return [*_FAMILY, *(_DEBIAN_OTHERS if host.platform.own_branch else [])]
+
+
+def released_apart(host: Host, driver: Driver) -> bool:
+    """Debian builds the open modules from a source of their own, which its security updates may leave behind."""
+    return bool(host.platform.own_branch) and driver.flavor == "open"
+
+
+def choices(host: Host, driver: Driver) -> list[Choice]:
+    """The ways to install it, best first."""
+    newest = _choice(host, driver)
+    if driver.version or not released_apart(host, driver):
+        return [newest]
+    not_ahead = {"packages": [_DEBIAN_SOURCE], "pin": "release l=Debian-Security", "priority": 100}
+    return [newest, replace(newest, id=f"{newest.id} without security updates", pins=[not_ahead, *newest.pins])]
+
+
+def _choice(host: Host, driver: Driver) -> Choice:
+    modules = [str(driver.package)] if host.platform.own_branch else _CORE
+    return Choice(
+        id=str(driver.package) if str(driver.branch) in str(driver.package) else f"{driver.package} {driver.branch}",
+        install=wanted(host, driver),
+        remove=unwanted(host, driver),
+        pins=pins(host, driver),
+        expect=[{"packages": modules, "version": _version_pattern(driver)}],
+        # In the last branches cuda-drivers only leads to the open modules.
+        forbid=["nvidia-dkms*-open"] if driver.flavor == "proprietary" else [],
+    )
+
+
+def _version_pattern(driver: Driver) -> str:
+    return f"{driver.version}-*" if driver.version else f"{driver.branch}.*"

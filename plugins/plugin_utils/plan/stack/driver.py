@@ -1,0 +1,302 @@
+"""Chooses the NVIDIA driver's branch and flavour from the GPUs, or checks the one that the user named."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ....module_utils.survey.boot import version_key
+from ...inputs import values
+from ...inputs.variables import optional
+from .. import source_fixes
+from ..catalog import expected_faults
+from ..catalog.gpus import Gpu
+from ..catalog.releases import (
+    BRANCHES,
+    DEFAULT_BRANCH,
+    FIRST_UNSUFFIXED_DRIVER_BRANCH,
+    LAST_PROPRIETARY_BRANCH,
+    OLDEST_BRANCH,
+)
+from ..context import KEEP, Driver, Host
+from ..platforms.debian import drivers as driver_packages
+from ..platforms.debian import repositories as cuda_repository
+from . import nvswitch, vgpu
+
+_ROLE = "cuda"
+_FLAVORS = ("open", "proprietary")
+_NAMES = (
+    r"(?:nvidia-(?:driver|headless)-)?(?P<branch>\d{3})(?:-server)?(?:-open)?",
+    r"(?:nvidia-open|cuda-drivers)(?:-(?P<branch>\d{3}))?",
+    r"nvidia-driver|nvidia(?:-open)?-kernel-dkms",
+)
+
+
+@dataclass(frozen=True)
+class _Named:
+    name: str
+    branch: int | None
+    # None for a bare branch number, which leaves the flavour to the GPUs.
+    flavor: str | None
+
+
+def _read_package(value: Any) -> _Named:
+    name = values.text(value).lower()
+    match = next(filter(None, (re.fullmatch(pattern, name) for pattern in _NAMES)), None)
+    if match is None:
+        raise values.BadValueError("is not a driver package such as nvidia-driver-580 or nvidia-driver-580-open")
+    branch = int(number) if (number := match.groupdict().get("branch")) else None
+    if branch is not None:
+        _check_branch(branch)
+    return _Named(name, branch, None if name.isdigit() else "open" if "open" in name else "proprietary")
+
+
+def _read_version(value: Any) -> str:
+    # No release has a one-digit second number: that is YAML's reading of 570.10.
+    read = values.matching(r"v?\d{3}\.\d{2,3}(\.\d{2})?", 'a driver version such as "580.95.05", in quotes')
+    version = read(value).removeprefix("v")
+    _check_branch(int(version[:3]))
+    return version
+
+
+def _check_branch(branch: int) -> None:
+    if branch < OLDEST_BRANCH:
+        raise values.BadValueError(f"is older than branch {OLDEST_BRANCH}, the oldest that is supported")
+    if branch <= BRANCHES[-1] and branch not in BRANCHES:
+        raise values.BadValueError(f"names none of the branches {', '.join(map(str, BRANCHES))}")
+
+
+PACKAGE = optional("cuda_driver_pkg", _read_package)
+VERSION = optional("cuda_driver_version", _read_version)
+VARIABLES = (PACKAGE, VERSION)
+
+
+def is_named(host: Host) -> bool:
+    return host.settings.named(PACKAGE) or host.settings.named(VERSION)
+
+
+def choose(host: Host) -> Driver:
+    if host.hardware.vgpu:
+        if is_named(host):
+            message = (
+                f"This is a vGPU guest, and the data-centre driver refuses a vGPU. Leave {PACKAGE.name} and "
+                f"{VERSION.name} unset, so that it gets the GRID guest driver."
+            )
+            host.findings.block("vgpu_needs_guest_driver", message, _ROLE)
+        return vgpu.choose(host)
+    if not host.enabled(_ROLE) and (kept := _installed(host)):
+        return kept
+    _check_runfile(host)
+    _check_unused_repository(host)
+    candidates = [_hold_version(host, driver) for driver in _kept(host) or _candidates(host)]
+    driver = candidates[0]
+    if not host.enabled(_ROLE):
+        return driver
+    if not driver_packages.in_place(host, driver):
+        return _resolve(host, candidates)
+    if _outrun(host, driver):
+        return _upgraded(host, driver)
+    return _resolve(host, [driver]) if host.survey.software.unfinished_packages else driver
+
+
+def _resolve(host: Host, candidates: Sequence[Driver]) -> Driver:
+    """The first that apt can install."""
+    driver = candidates[0]
+    hint = (
+        f"Set {PACKAGE.name} to a branch that the repositories really hold (in Ubuntu's archive an old name installs "
+        f"a newer branch), or check {cuda_repository.URL.name}."
+    )
+    if host.platform.own_branch:
+        hint = f"Check the host's apt sources and pins, and any {VERSION.name}."
+    ways = [(candidate, choice) for candidate in candidates for choice in driver_packages.choices(host, candidate)]
+    picked = host.resolutions.pick("driver", _ROLE, [choice for _candidate, choice in ways], hint)
+    chosen = ways[picked][0]
+    if chosen is not driver:
+        reason = f"The repositories lack branch {driver.branch}, and {chosen.branch} is the nearest that fits."
+        host.findings.warn("default_driver_unavailable", reason, _ROLE)
+        chosen = replace(chosen, reason=reason)
+    elif picked:
+        message = (
+            f"{host.platform.name}'s security suite has newer driver libraries than open modules, and the two must "
+            f"match. The driver is held without that update; set {VERSION.name} once the modules have caught up."
+        )
+        host.findings.warn("driver_held_back", message, _ROLE)
+    return _match_versions(host, chosen)
+
+
+def _kept(host: Host) -> list[Driver]:
+    """The installed driver, where the user wants it kept and it drives the GPUs."""
+    found = driver_packages.installed(host)
+    if not (found and host.settings[KEEP]) or is_named(host):
+        return []
+    if found.branch < OLDEST_BRANCH or _objection(host.hardware.gpus, found.branch, found.flavor):
+        return []
+    package = found.package or driver_packages.name(host.platform, found.branch, found.flavor)
+    kept = replace(found, package=package, version=None, reason=f"It is installed, and {KEEP.name} keeps it.")
+    # Naming its packages to apt would bring the branch's newest.
+    return [kept if driver_packages.in_place(host, kept) else replace(kept, version=found.version)]
+
+
+def _outrun(host: Host, driver: Driver) -> bool:
+    """Whether it has yet to be built for a kernel that it does not know, unlike a later release of its branch."""
+    return (
+        not (is_named(host) or host.settings[KEEP] or "nvidia" in host.survey.modules.on_disk)
+        and "pci_resize_resource" in source_fixes.kernel_needs(host)
+        and expected_faults.driver_copes(driver.branch, None)
+        and not expected_faults.driver_copes(driver.branch, driver_packages.installed_version(host, driver))
+    )
+
+
+def _upgraded(host: Host, installed: Driver) -> Driver:
+    reason = f"The installed release needs a source fix for kernel {host.kernel}, and its branch's newest does not."
+    newest = _resolve(host, [replace(installed, version=None, upgrade=True, reason=reason)])
+    offered = driver_packages.upstream(host.resolutions.versions("driver").get(installed.package or "", "0"))
+    if _ROLE in host.resolutions.open_roles or expected_faults.driver_copes(installed.branch, offered):
+        return newest
+    host.resolutions.withdraw("driver")
+    return installed
+
+
+def _installed(host: Host) -> Driver | None:
+    """The other roles must fit the driver that stays, whichever one the GPUs would get."""
+    module = host.survey.modules.on_disk.get("nvidia")
+    if not (module and module.flavor and module.version and module.version[:3].isdigit()):
+        return None
+    reason = "It is installed, and the cuda role is off."
+    return Driver(int(module.version[:3]), module.flavor, "datacenter", reason, version=module.version)
+
+
+def _candidates(host: Host) -> list[Driver]:
+    """The drivers that would do, best first. Where none would, the closest, with a blocker."""
+    named, version = host.settings[PACKAGE], host.settings[VERSION]
+    branch = int(version[:3]) if version else named and named.branch
+    if named and named.branch not in (None, branch):
+        message = f"{PACKAGE.name}={named.name} and {VERSION.name}={version} disagree. Leave one unset."
+        host.findings.block("bad_value", message, _ROLE)
+    offered = _offered_branches(host)
+    if branch and host.platform.own_branch not in (None, branch):
+        culprit = VERSION.name if version else PACKAGE.name
+        message = f"{host.platform.name} packages branch {offered[0]} only, not {branch}. Leave {culprit} unset."
+        host.findings.block("driver_not_packaged", message, _ROLE)
+    flavor = named.flavor if named else None
+    fitting = _fitting(host.hardware.gpus, [branch] if branch else offered, [flavor] if flavor else _FLAVORS)
+    if not fitting:
+        closest = (branch or offered[0], flavor or _closest_flavor(host.hardware.gpus))
+        _block(host, *closest, offered)
+        return [_driver(host, *closest, "No such driver fits these GPUs.")]
+    drivers = [_driver(host, *pair, _reason(host, *pair)) for pair in fitting]
+    if named and named.name.startswith(("nvidia", "cuda")) and named.name != drivers[0].package:
+        message = f"{named.name} is installed as {drivers[0].package}, and held on branch {drivers[0].branch}."
+        host.findings.warn("driver_package_renamed", message, _ROLE)
+    return drivers
+
+
+def _offered_branches(host: Host) -> list[int]:
+    if host.platform.own_branch:
+        return [host.platform.own_branch]
+    local = cuda_repository.local_release(host)
+    return sorted(
+        BRANCHES, key=lambda branch: (not local or branch != local.branch, abs(branch - DEFAULT_BRANCH), -branch)
+    )
+
+
+def _fitting(gpus: Sequence[Gpu], branches: Sequence[int], flavors: Sequence[str]) -> list[tuple[int, str]]:
+    """Each branch that drives all the GPUs, with its best flavour."""
+    pairs = (
+        (branch, next((flavor for flavor in flavors if not _objection(gpus, branch, flavor)), None))
+        for branch in branches
+    )
+    return [(branch, flavor) for branch, flavor in pairs if flavor]
+
+
+def _objection(gpus: Sequence[Gpu], branch: int, flavor: str) -> str | None:
+    if flavor == "proprietary" and branch > LAST_PROPRIETARY_BRANCH:
+        return f"does not exist: branch {branch} has only open modules"
+    found = ((gpu, gpu.objection(branch, flavor)) for gpu in gpus)
+    return next((f"cannot drive {gpu}: {objection}" for gpu, objection in found if objection), None)
+
+
+def _closest_flavor(gpus: Sequence[Gpu]) -> str:
+    return "open" if all(gpu.architecture.open_modules for gpu in gpus) else "proprietary"
+
+
+def _block(host: Host, branch: int, flavor: str, offered: Sequence[int]) -> None:
+    gpus, named = host.hardware.gpus, host.settings[PACKAGE]
+    subject = named.name if named and named.flavor else f"The {flavor} driver {branch}"
+    problem = f"{subject} {_objection(gpus, branch, flavor)}."
+    aside = "Remove the card, or set it aside by binding it to vfio-pci."
+    if possible := _fitting(gpus, offered, _FLAVORS):
+        package = driver_packages.name(host.platform, *possible[0])
+        fix = f"Set {PACKAGE.name}={package}, or leave it unset."
+        if host.settings.named(VERSION):
+            fix = f"Leave {VERSION.name} and {PACKAGE.name} unset to get {package}."
+    elif _fitting(gpus, BRANCHES, _FLAVORS):
+        fix = f"{host.platform.name} packages no other branch. Use Ubuntu, where NVIDIA's repository has them all."
+    elif all(_fitting([gpu], BRANCHES, _FLAVORS) for gpu in gpus):
+        models = " and ".join({gpu.pci.device: str(gpu) for gpu in gpus}.values())
+        host.findings.block("no_common_driver", f"No single driver covers {models}. {problem} {aside}", _ROLE)
+        return
+    else:
+        fix = f"The oldest branch that is supported is {OLDEST_BRANCH}. {aside}"
+    host.findings.block("driver_cannot_drive_gpu", f"{problem} {fix}", _ROLE)
+
+
+def _reason(host: Host, branch: int, flavor: str) -> str:
+    for variable in (PACKAGE, VERSION):
+        if host.settings.named(variable):
+            return f"{variable.name} asks for it."
+    source = f"Branch {branch} is the one in the local repository"
+    if host.platform.own_branch:
+        source = f"Branch {branch} is {host.platform.name}'s own"
+    elif branch == DEFAULT_BRANCH:
+        source = f"Branch {branch} has long-term support"
+    if flavor == "open":
+        return f"{source}, and NVIDIA recommends the open modules wherever they work."
+    return f"{source}, and its open flavour {_objection(host.hardware.gpus, branch, 'open')}."
+
+
+def _driver(host: Host, branch: int, flavor: str, reason: str) -> Driver:
+    named = host.settings[PACKAGE]
+    package = driver_packages.name(host.platform, branch, flavor)
+    suffixed = not host.platform.own_branch and branch < FIRST_UNSUFFIXED_DRIVER_BRANCH
+    if suffixed and named and named.branch and not named.name[0].isdigit():
+        package = named.name
+    return Driver(branch, flavor, "datacenter", reason, package, version=host.settings[VERSION])
+
+
+def _is_held(host: Host, driver: Driver) -> bool:
+    """Whether packages that apt does not keep in step with it, such as Fabric Manager, need its very version."""
+    return bool(nvswitch.versioned_packages(host, driver)) or driver_packages.released_apart(host, driver)
+
+
+def _hold_version(host: Host, driver: Driver) -> Driver:
+    if driver.version or not _is_held(host, driver):
+        return driver
+    return replace(driver, version=driver_packages.installed_version(host, driver))
+
+
+def _match_versions(host: Host, driver: Driver) -> Driver:
+    """Settle on the newest version that the driver and all its companions have reached."""
+    offered, names = host.resolutions.versions("driver"), (*nvswitch.versioned_packages(host, driver), driver.package)
+    versions = [driver_packages.upstream(version) for name, version in offered.items() if name in names]
+    if driver.version or not versions or not _is_held(host, driver):
+        return driver
+    return replace(driver, version=min(versions, key=version_key))
+
+
+def _check_unused_repository(host: Host) -> None:
+    for variable in (cuda_repository.URL, cuda_repository.LOCAL_DEB):
+        if host.platform.own_branch and host.settings.named(variable):
+            message = f"{variable.name} has no effect: {host.platform.name} gets its own driver and CUDA packages."
+            host.findings.warn("cuda_repository_unused", message, _ROLE)
+
+
+def _check_runfile(host: Host) -> None:
+    if version := host.survey.software.runfile_driver:
+        message = (
+            f"Driver {version} was installed by NVIDIA's .run installer, and packages would overwrite half of it. "
+            "Run nvidia-uninstall on the host first, or set cuda_enabled=false to keep it."
+        )
+        host.findings.block("runfile_driver", message, _ROLE)

@@ -1,0 +1,107 @@
+"""Chooses how the NIC reaches GPU memory: nvidia-peermem with OFED, or DMA-BUF with the inbox RDMA stack."""
+
+from __future__ import annotations
+
+from ....module_utils.survey.boot import version_key
+from ....module_utils.verify.gpu_memory import FIRST_DMABUF_KERNEL
+from ...inputs import values
+from ...inputs.variables import Variable
+from ..components import doca_ofed as doca
+from ..context import Context, Driver, Host, Rdma, Section
+from ..hardware import TARGET_NIC
+
+PATH = Variable("gpudirect_rdma_path", values.choice("auto", "peermem", "dmabuf", "none", false="none"), "auto")
+VARIABLES = (PATH,)
+
+_ROLES = ("cuda", "doca_ofed", "rdma_core")
+
+
+def choose(host: Host, driver: Driver) -> Rdma:
+    asked = host.settings[PATH]
+    impossible = _no_gpudirect(host)
+    ofed = _gets_ofed(host, needed=not impossible and asked != "dmabuf")
+    if impossible:
+        return Rdma("none", ofed, impossible, possible=False)
+    modules = host.survey.modules
+    no_dmabuf = _dmabuf_objection(host, driver)
+    own_ofed = modules.peer_memory_api and "ib_core" in modules.on_disk and modules.on_disk["ib_core"].out_of_tree
+    if asked == "dmabuf" or (asked == "auto" and not ofed and not own_ofed and not no_dmabuf):
+        if no_dmabuf:
+            message = f"DMA-BUF cannot work here: {no_dmabuf}. Leave {PATH.name} unset to get nvidia-peermem."
+            host.findings.block("no_rdma_path", message, *_ROLES)
+        return Rdma("dmabuf", ofed, "With open modules, DMA-BUF needs neither OFED nor nvidia-peermem.")
+    if ofed or modules.peer_memory_api:
+        provider = "DOCA-OFED" if ofed else "The host's own RDMA stack"
+        return Rdma("peermem", ofed, f"{provider} gives nvidia-peermem, which every application can use, DPDK too.")
+    _block_without_path(host, no_dmabuf)
+    return Rdma("none", ofed, "Neither nvidia-peermem nor DMA-BUF can work.")
+
+
+def _gets_ofed(host: Host, needed: bool) -> bool:
+    dropped = host.hardware.nics_that_ofed_dropped
+    ofed = host.enabled("doca_ofed", needed and doca.offered(host) and host.hardware.mellanox and not dropped)
+    if ofed and dropped:
+        message = (
+            f"DOCA-OFED has no driver for the NIC at {', '.join(dropped)}, which is older than ConnectX-4, and "
+            "displaces the kernel's. Leave doca_ofed_enabled unset to keep that NIC working."
+        )
+        carries_ssh = set(dropped) & set(host.survey.activity.connection_devices)
+        (host.findings.block if carries_ssh else host.findings.warn)("nic_too_old_for_ofed", message, "doca_ofed")
+    return ofed
+
+
+def _block_without_path(host: Host, no_dmabuf: str | None) -> None:
+    other = f"DMA-BUF cannot work either: {no_dmabuf}." if no_dmabuf else f"{PATH.name}=dmabuf would work without it."
+    fix = "Leave doca_ofed_enabled unset" if doca.offered(host) else f"Set {doca.URL.name} to DOCA's repository"
+    if dropped := host.hardware.nics_that_ofed_dropped:
+        fix = f"Replace the NIC at {', '.join(dropped)}, which is too old for OFED"
+    elif not host.hardware.mellanox:
+        fix = "Install the NIC vendor's RDMA stack with peer-memory support"
+    message = (
+        f"nvidia-peermem needs OFED, which this host does not get. {other} {fix}, "
+        f"or set {PATH.name}=none to set up only the GPU side."
+    )
+    host.findings.block("no_rdma_path", message, *_ROLES)
+
+
+def _no_gpudirect(host: Host) -> str | None:
+    """Warn of what rules GPUDirect RDMA out, and return the reason if that holds for the whole host."""
+    if host.settings[PATH] == "none":
+        return f"{PATH.name} is none, so only the GPU side is set up."
+    hardware, reasons = host.hardware, []
+    geforce = [gpu for gpu in hardware.gpus if gpu.geforce]
+    if geforce:
+        message = f"GeForce cards have no GPUDirect RDMA: {', '.join(map(str, geforce))}. They get the driver and CUDA."
+        host.findings.warn("gpu_lacks_gpudirect_rdma", message, *_ROLES)
+        reasons += [message] if len(geforce) == len(hardware.gpus) else []
+    if _azure_vgpu(host):
+        reasons.append("Azure's vGPUs have no GPUDirect RDMA, so this host gets the guest driver and CUDA only.")
+        host.findings.warn("vgpu_limits", reasons[-1], *_ROLES)
+    if not hardware.nics:
+        fix = f"Name the image's in {TARGET_NIC.name}." if hardware.image else "Add a ConnectX or BlueField card."
+        reasons.append(f"No RDMA NIC was found, so only the GPU side is set up. {fix}")
+        host.findings.warn("no_rdma_nic", reasons[-1], *_ROLES)
+    return next(iter(reasons), None)
+
+
+def _azure_vgpu(host: Host) -> bool:
+    return host.hardware.vgpu and host.survey.system.azure
+
+
+def _dmabuf_objection(host: Host, driver: Driver) -> str | None:
+    # Every toolkit that can be chosen is new enough, and the open modules imply Turing or newer.
+    if driver.flavor != "open":
+        return "it needs the open modules, and this host gets the proprietary ones"
+    if host.kernel and version_key(host.kernel)[:2] < FIRST_DMABUF_KERNEL:
+        return f"it needs Linux {values.dotted(FIRST_DMABUF_KERNEL)}, and the kernel is {host.kernel}"
+    return None
+
+
+def plan(ctx: Context) -> Section:
+    """The rdma_core role: the distribution's own verbs libraries, for hosts that get no OFED."""
+    has_own_ofed = any(name.startswith(("mlnx-ofed", "doca-ofed")) for name in ctx.survey.software.packages)
+    gpu_side_only = _azure_vgpu(ctx) or ctx.settings[PATH] == "none"
+    return {
+        "enabled": ctx.enabled("rdma_core", bool(ctx.hardware.nics) and not ctx.rdma.ofed and not gpu_side_only),
+        "install": [] if has_own_ofed else ctx.missing(ctx.platform.rdma_packages),
+    }

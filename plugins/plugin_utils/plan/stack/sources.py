@@ -1,0 +1,119 @@
+"""Where a program's source comes from, and whether it must be built."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from ....module_utils.builds.archive import CHECKSUM
+from ....module_utils.builds.build import WORK_FOLDER
+from ....module_utils.builds.recipe import Recipe
+from ...inputs import values
+from ...inputs.variables import Variable, optional
+from ..context import Context, Section
+
+
+def _version(value: Any) -> str:
+    read = values.matching(r"v?\d+(\.\d+){1,2}(-[\d.]+)?", "a release's number, such as 2.5.2 or 26.03")
+    version = read(value).removeprefix("v")
+    return version.removesuffix(".0") if version.count(".") == 2 else version
+
+
+def _checksum(value: Any) -> str:
+    word = values.text(value).lower()
+    return word if CHECKSUM.fullmatch(word) else values.checksum(value)
+
+
+@dataclass(frozen=True)
+class Source:
+    # None for an archive of the user's whose version was not named.
+    version: str | None
+    # A URL, or a path on the controller.
+    location: str
+    checksum: str
+
+    def older_than(self, *numbers: int) -> bool:
+        return self.version is not None and tuple(map(int, self.version.partition("-")[0].split("."))) < numbers
+
+
+@dataclass(frozen=True)
+class Upstream:
+    """A project on GitHub."""
+
+    role: str
+    title: str
+    repository: str
+    default: str
+    # For each release, `git rev-parse TAG^{tree}`.
+    trees: Mapping[str, str]
+    duration: str
+    tag: str = "v{}"
+
+    @property
+    def variables(self) -> tuple[Variable[Any], Variable[Any], Variable[Any]]:
+        return (
+            Variable(f"{self.role}_version", _version, self.default),
+            optional(f"{self.role}_archive", values.url_or_path),
+            optional(f"{self.role}_checksum", _checksum),
+        )
+
+    def source(self, ctx: Context) -> Source:
+        version, archive, checksum = (ctx.settings[variable] for variable in self.variables)
+        pin = f"git-tree:{self.trees[version]}" if version in self.trees else ""
+        if not (checksum or pin):
+            ctx.findings.block(
+                "unpinned_source",
+                f"{self.title} {version} is not among the pinned releases ({', '.join(self.trees)}). "
+                f"Name one of those, or set {self.role}_checksum to its archive's SHA-256.",
+                self.role,
+            )
+        url = f"https://github.com/{self.repository}/archive/refs/tags/{self.tag.format(version)}.tar.gz"
+        unknown = archive and checksum and not ctx.settings.named(self.variables[0])
+        return Source(None if unknown else version, archive or ctx.mirrored(url), checksum or pin)
+
+    def section(self, ctx: Context, source: Source, recipe: Recipe, packages: Sequence[str]) -> Section:
+        """`build` is what the role source_build takes. It is None while the installed build is current and whole."""
+        installed = ctx.survey.builds.installed.get(self.role)
+        section: Section = {"enabled": True, "version": source.version, "install": ctx.missing(packages)}
+        if installed and installed.fingerprint == recipe.fingerprint and not installed.damaged:
+            return section | {"build": None, "builds": [], "downloads": []}
+        toolkit = any(found.home == ctx.toolkit.home for found in ctx.survey.software.toolkits)
+        ctx.require(self.role, "cuda", toolkit, f"the CUDA toolkit in {ctx.toolkit.home}")
+        title = f"{self.title} {source.version}" if source.version else self.title
+        reason = "not built yet" if not installed else "its inputs changed"
+        if installed and installed.damaged:
+            reason = f"{installed.damaged[0]} is damaged"
+        remote = values.is_url(source.location)
+        build = {
+            "name": self.role,
+            "title": f"{title}, which takes {self.duration}",
+            "origin": source.location,
+            "url": source.location if remote else None,
+            "file": None if remote else self._on_controller(ctx, source.location),
+            # With a checksum that it can work out, a good download is kept and a corrupt one retried.
+            "download_checksum": "" if source.checksum.startswith("git-tree:") else source.checksum,
+            "archive": f"{WORK_FOLDER}/{self.role}.archive",
+            "recipe": asdict(recipe),
+        }
+        return section | {"build": build, "builds": [f"{title} ({reason})"], "downloads": [source.location] * remote}
+
+    def _on_controller(self, ctx: Context, location: str) -> str:
+        path = os.path.abspath(os.path.expanduser(location))
+        if not os.path.isfile(path):
+            message = (
+                f"{self.role}_archive names {path}, which is no file on the controller. Give a path there, or a URL."
+            )
+            ctx.findings.block("archive_missing", message, self.role)
+        return path
+
+
+def unless_named(ctx: Context, role: str, objection: str | None, refuse: Callable[..., None]) -> bool:
+    """Return whether to run `role`. An objection turns it off; if the user asked for it, `refuse` is told instead."""
+    enabled = ctx.enabled(role, default=objection is None)
+    if objection and enabled:
+        refuse(f"{role}_unusable", f"{role}_enabled is true, but {objection}", role)
+    elif objection and ctx.enabled(role):
+        ctx.findings.warn(f"{role}_skipped", f"The {role} role is skipped: {objection}", role)
+    return enabled

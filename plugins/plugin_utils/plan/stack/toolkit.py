@@ -1,0 +1,150 @@
+"""Chooses the CUDA toolkit from the driver and the GPUs, or checks the one that the user named."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...inputs import values
+from ...inputs.values import dotted
+from ...inputs.variables import optional
+from ..catalog.releases import CUDA_FLOORS, CUDA_RELEASES, Cuda
+from ..context import KEEP, Driver, Host, Toolkit
+from ..platforms.debian import repositories as cuda_repository
+from ..resolution import Choice
+
+_ROLE = "cuda"
+
+
+def _read_version(value: Any) -> Cuda:
+    major, minor, *_update = values.version("12.4")(value)
+    newest = max(CUDA_RELEASES)
+    if (major, minor) not in CUDA_RELEASES and not (major == newest[0] and minor > newest[1]):
+        raise values.BadValueError(f"is none of the CUDA releases {', '.join(map(dotted, CUDA_RELEASES))}")
+    return major, minor
+
+
+VERSION = optional("cuda_version", _read_version)
+VARIABLES = (VERSION,)
+
+
+def choose(host: Host, driver: Driver) -> Toolkit:
+    candidates = _candidates(host, driver)
+    toolkit = candidates[0]
+    if not (host.enabled(_ROLE) and _ROLE in host.run.staged) and (kept := _installed(host, toolkit)):
+        return kept
+    if kept := _kept(host, driver, toolkit):
+        return kept
+    if host.enabled(_ROLE) and host.missing(toolkit.packages):
+        hint = f"Set {VERSION.name} to a release that the repositories hold, or check {cuda_repository.URL.name}."
+        choices = [Choice(f"CUDA {dotted(each.version)}", list(each.packages)) for each in candidates]
+        toolkit = candidates[host.resolutions.pick("toolkit", _ROLE, choices, hint)]
+    if toolkit is not candidates[0]:
+        host.findings.warn("default_cuda_unavailable", toolkit.reason, _ROLE)
+    _check(host, driver, toolkit.version)
+    return toolkit
+
+
+def _installed(host: Host, best: Toolkit) -> Toolkit | None:
+    """Where this run installs no toolkit and `best` is not there, the other roles build with the newest that is."""
+    found = _installed_releases(host)
+    if named := host.settings[VERSION]:
+        found = {version: home for version, home in found.items() if version == named}
+    if not found or found.get(best.version) == best.home:
+        return None
+    newest = max(found, key=lambda cuda: (all(gpu.compiles_with(cuda) for gpu in host.hardware.gpus), cuda))
+    return Toolkit(newest, found[newest], (), "It is installed, and the cuda role does not run.")
+
+
+def _kept(host: Host, driver: Driver, best: Toolkit) -> Toolkit | None:
+    """The newest installed toolkit that suits the GPUs and the driver, where the user wants it kept."""
+    found = _installed_releases(host)
+    suitable = [
+        cuda
+        for cuda in found
+        if CUDA_FLOORS[cuda[0]] <= driver.branch and all(gpu.compiles_with(cuda) for gpu in host.hardware.gpus)
+    ]
+    if not suitable or not host.settings[KEEP] or host.settings.named(VERSION):
+        return None
+    cuda = best.version if best.version in suitable else max(suitable)
+    return Toolkit(cuda, found[cuda], (), f"It is installed, and {KEEP.name} keeps it.")
+
+
+def _installed_releases(host: Host) -> dict[Cuda, str]:
+    """Each installed toolkit's home."""
+    releases = {dotted(cuda): cuda for cuda in CUDA_RELEASES}
+    return {releases[each.version]: each.home for each in host.survey.software.toolkits if each.version in releases}
+
+
+def _candidates(host: Host, driver: Driver) -> list[Toolkit]:
+    platform, named, local = host.platform, host.settings[VERSION], cuda_repository.local_release(host)
+    if named:
+        return [_toolkit(host, named, f"{VERSION.name} asks for it. It comes at its newest update.")]
+    if platform.own_cuda:
+        return [_toolkit(host, platform.own_cuda, f"It is {platform.name}'s own.")]
+    if local and CUDA_FLOORS.get(local.cuda[0], 0) <= driver.branch:
+        return [_toolkit(host, local.cuda, "It is the one in the local repository.")]
+    runnable = [cuda for cuda in reversed(CUDA_RELEASES) if CUDA_RELEASES[cuda] <= driver.branch] or [
+        min(CUDA_RELEASES)
+    ]
+    best, *others = [
+        cuda for cuda in runnable if all(gpu.compiles_with(cuda) for gpu in host.hardware.gpus)
+    ] or runnable
+    reason = f"It is driver {driver.branch}'s own."
+    if best != runnable[0]:
+        dropped = next(gpu for gpu in host.hardware.gpus if not gpu.compiles_with(runnable[0]))
+        reason = f"It is the last that compiles for {dropped}."
+    # The preflight sees only the repositories of the first choice.
+    folders = (cuda_repository.folder_for(host, best), platform.cuda_repositories[0][0])
+    return [_toolkit(host, best, reason)] + [
+        _toolkit(host, cuda, f"The repositories lack CUDA {dotted(best)}, and {dotted(cuda)} is the nearest that fits.")
+        for cuda in others
+        if cuda_repository.folder_for(host, cuda) in folders
+    ]
+
+
+def _toolkit(host: Host, version: Cuda, reason: str) -> Toolkit:
+    if host.platform.own_cuda:
+        return Toolkit(version, "/usr", ("nvidia-cuda-toolkit",), reason)
+    suffix = f"{version[0]}-{version[1]}"
+    packages: tuple[str, ...] = (f"cuda-toolkit-{suffix}",)
+    if version < host.platform.cuda_repositories[0][1]:
+        # The older platform's whole toolkit includes Nsight, which needs libraries that this one has dropped.
+        packages = (f"cuda-compiler-{suffix}", f"cuda-libraries-dev-{suffix}")
+        reason += f" It comes from the {cuda_repository.folder_for(host, version)} repository, without Nsight."
+    return Toolkit(version, f"/usr/local/cuda-{dotted(version)}", packages, reason)
+
+
+def _check(host: Host, driver: Driver, version: Cuda) -> None:
+    findings, platform, name = host.findings, host.platform, f"CUDA {dotted(version)}"
+    floor, own_branch = CUDA_FLOORS.get(version[0], 0), CUDA_RELEASES.get(version)
+    if platform.own_cuda not in (None, version):
+        message = f"{platform.name} packages CUDA {dotted(platform.own_cuda or ())} only. Leave {VERSION.name} unset."
+        findings.block("cuda_not_packaged", message, _ROLE)
+    if driver.branch < floor:
+        chooser = "cuda_vgpu_installer" if driver.kind == "vgpu" else "cuda_driver_pkg"
+        newer = "" if platform.own_branch else f", or set {chooser} to a newer branch"
+        message = (
+            f"{name} needs driver {floor} or newer, and the driver is {driver.branch}. "
+            f"Leave {VERSION.name} unset{newer}."
+        )
+        findings.block("cuda_too_new_for_driver", message, _ROLE)
+    elif own_branch is None or driver.branch < own_branch:
+        message = (
+            f"{name} is newer than driver {driver.branch}, which runs its programs but cannot JIT-compile its PTX. "
+            f"Compile for the GPU's own architecture, or leave {VERSION.name} unset."
+        )
+        findings.warn("cuda_newer_than_driver", message, _ROLE)
+    for gpu in {gpu.pci.device: gpu for gpu in host.hardware.gpus if not gpu.compiles_with(version)}.values():
+        row = gpu.architecture
+        limit = f"after {dotted(row.last_cuda)}" if row.last_cuda else f"before {dotted(row.first_cuda)}"
+        message = (
+            f"{name} cannot compile for {gpu}: there is no {row.name} {limit}. It is installed all the same, and the "
+            f"cuda_kernel check will fail. Leave {VERSION.name} unset to get one that can."
+        )
+        findings.warn("cuda_cannot_compile_for_gpu", message, _ROLE)
+    if version < platform.oldest_cuda_for_gcc:
+        message = (
+            f"The nvcc of {name} refuses {platform.name}'s own GCC. Give it an older one with -ccbin, or set "
+            f"{VERSION.name}={dotted(platform.oldest_cuda_for_gcc)} or newer."
+        )
+        findings.warn("cuda_older_than_compiler", message, _ROLE)
