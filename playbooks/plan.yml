@@ -4,10 +4,12 @@
   gather_facts: false
   # A captured tree needs no root.
   become: "{{ gpudirect_root | default('/') == '/' }}"
+  strategy: linear
   tasks:
     - name: Survey, plan, and write the plan to the report folder
       ansible.builtin.import_role:
         name: gpudirect.rdma.plan
+        rolespec_validate: false
       vars:
         __plan_save: true
         # As site.yml would, count on a drain hook to clear a busy host.

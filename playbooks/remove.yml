@@ -1,5 +1,5 @@
 ---
-- name: Take back what gpudirect.rdma put on the hosts
+- name: Remove what gpudirect.rdma put on the hosts
   hosts: all
   gather_facts: false
   become: true

@@ -1,15 +1,48 @@
 ---
-- name: Set up GPUDirect RDMA on all hosts at once, as far as they can stay in service
+- name: Survey and plan
+  hosts: all
+  gather_facts: false
+  become: true
+  strategy: linear
+  tasks:
+    - name: Plan, and stop a host with any blocker before its first change
+      block:
+        - name: Plan
+          ansible.builtin.import_role:
+            name: gpudirect.rdma.plan
+            rolespec_validate: false
+          vars:
+            __rollout_turn: ahead
+      rescue:
+        - name: Keep the failure for the report
+          ansible.builtin.import_role:
+            name: gpudirect.rdma.report
+            tasks_from: record_failure
+          tags: always
+
+- name: Set up all hosts at once, as far as they can stay in service
   hosts: all
   gather_facts: false
   become: true
   tasks:
-    - name: Survey, plan, stage and verify
+    - name: Stage and verify
       block:
         - name: Do all that needs no turn in the rollout
-          ansible.builtin.import_role:
+          ansible.builtin.include_role:
             name: gpudirect.rdma.rollout
             tasks_from: prepare
+          vars:
+            __rollout_turn: ahead
+          when: not (gpudirect_failures | default([]) or gpudirect_unreachable | default(''))
+
+        - name: Run the roles that --tags names
+          ansible.builtin.import_role:
+            name: gpudirect.rdma.stage
+            tasks_from: tagged
+          vars:
+            __stage_tags: "{{ query('gpudirect.rdma.components', 'stage', 'turn', 'booted') + ['verify'] }}"
+            verify_expect: plan
+            verify_fail: false
       rescue:
         - name: Keep the failure for the report
           ansible.builtin.import_role:
@@ -26,6 +59,7 @@
     - name: Give each waiting host its turn
       ansible.builtin.import_role:
         name: gpudirect.rdma.rollout
+        rolespec_validate: false
 
 - name: Report
   ansible.builtin.import_playbook: report.yml

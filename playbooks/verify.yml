@@ -10,8 +10,8 @@
         - name: Verify
           ansible.builtin.import_role:
             name: gpudirect.rdma.verify
-          vars:
-            verify_fail: false
+            tasks_from: survey_and_check
+          tags: verify
       rescue:
         - name: Keep the failure for the report
           ansible.builtin.import_role:

@@ -1,3 +1,3 @@
 ---
 modules:
-  python_requires: ">=3.10"
+  python_requires: ">=3.9"

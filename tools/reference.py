@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +20,8 @@ COLLECTION = "gpudirect.rdma"
 
 _NOTICE = "<!-- Written by tools/reference.py from the code's own documentation. Edit that, and run `make docs`. -->"
 _INTRODUCTION = f"""\
-Each name begins with `{COLLECTION}.`, and `ansible-doc -t role|module|filter NAME` shows the same text. The variables
-of the role [plan](roles/plan.md) apply to every host role."""
+Each name begins with `{COLLECTION}.`, and `ansible-doc -t role|module|filter|lookup NAME` shows the same text. The
+variables of the role [plan](roles/plan.md) apply to every host role."""
 
 Doc = Mapping[str, Any]
 
@@ -28,12 +29,13 @@ Doc = Mapping[str, Any]
 def pages() -> dict[Path, str]:
     index = ["# Reference", _INTRODUCTION]
     written = {}
-    for kind, describe in (("role", _role), ("module", _plugin), ("filter", _plugin)):
+    for kind, describe in (("role", _role), ("module", _plugin), ("filter", _plugin), ("lookup", _plugin)):
         rows = []
         for name, doc in _ansible_doc(kind).items():
             about = doc["entry_points"]["main"] if kind == "role" else doc["doc"]
             rows.append((f"[{name}]({kind}s/{name}.md)", _line(about["short_description"])))
             blocks = [f"# {kind.capitalize()} `{COLLECTION}.{name}`", *describe(doc)]
+            blocks += _declared(name) if kind == "role" else ()
             written[FOLDER / f"{kind}s/{name}.md"] = _page(blocks)
         index += [f"## {kind.capitalize()}s", _table(("Name", "Job"), rows)]
     return {FOLDER / "README.md": _page(index), **written}
@@ -41,7 +43,7 @@ def pages() -> dict[Path, str]:
 
 def names(kind: str) -> list[str]:
     """From the files, since ansible-doc's own list leaves out what it cannot read."""
-    pattern = {"role": "roles/*", "module": "plugins/modules/*.py", "filter": "plugins/filter/*.py"}[kind]
+    pattern = {"role": "roles/*", "module": "plugins/modules/*.py"}.get(kind, f"plugins/{kind}/*.py")
     return sorted(path.stem for path in ROOT.glob(pattern))
 
 
@@ -68,6 +70,22 @@ def _role(role: Doc) -> Iterator[str]:
         yield from _paragraphs(entry.get("description", entry["short_description"]))
         if entry.get("options"):
             yield _options("Variable", entry["options"])
+
+
+def _declared(role: str) -> Iterator[str]:
+    """What a component's plan file says of it."""
+    if str(ROOT / "collections") not in sys.path:
+        sys.path.append(str(ROOT / "collections"))
+    registry = import_module(f"ansible_collections.{COLLECTION}.plugins.plugin_utils.plan.registry")
+    if component := registry.COMPONENTS.get(role):
+        facts = {
+            "Phase": [component.phase],
+            "Runs after": component.needs,
+            "Writes": sorted(component.owns),
+            "Edits": component.edits.paths if component.edits else (),
+            "Checks": component.checks,
+        }
+        yield "\n".join(f"- {title}: {', '.join(map(_literal, items))}" for title, items in facts.items() if items)
 
 
 def _plugin(plugin: Doc) -> Iterator[str]:

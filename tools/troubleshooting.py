@@ -19,7 +19,7 @@ _INTRODUCTION = """\
 <!-- Written by tools/troubleshooting.py from plugins/module_utils/diagnosis/signatures/. Edit those. -->
 # Troubleshooting
 
-On a host that you can reach, run `verify.yml`, which finds every fault in one pass. For a saved log, run:
+On a host that you can reach, run `verify.yml`, which runs every check in one pass. For a saved log, run:
 
     ansible-playbook gpudirect.rdma.diagnose -e gpudirect_log=dmesg.txt
 

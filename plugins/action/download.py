@@ -1,9 +1,9 @@
-"""Runs the module with the secrets that the plan hides. The documentation is in modules/download.py."""
+"""The documentation is in modules/download.py."""
 
 from __future__ import annotations
 
-from ..plugin_utils.revealing import RevealingAction
+from ..plugin_utils.host_step import HostStep
 
 
-class ActionModule(RevealingAction):
+class ActionModule(HostStep):
     pass

@@ -9,11 +9,11 @@ from typing import Any
 from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 
-from ..module_utils.survey.facts import from_facts, rebuild
 from ..plugin_utils.fabric import legs, schedule, verdict
 from ..plugin_utils.fabric import settings as names
 from ..plugin_utils.fabric.describe import chosen_pairs, describe
 from ..plugin_utils.fabric.model import Node
+from ..plugin_utils.facts import from_facts, rebuild
 from ..plugin_utils.inputs.findings import Findings
 from ..plugin_utils.inputs.variables import Settings
 

@@ -37,6 +37,9 @@ class Changes:
         """Return whether the file was there."""
         return self._change(Path(path), None)
 
+    def put(self, path: str, content: str, wanted: bool = True, executable: bool = False) -> bool:
+        return self.write(path, content, 0o755 if executable else 0o644) if wanted else self.remove(path)
+
     def keep_secret(self, path: str | Path, content: str) -> bool:
         """Write a file that only its owner may read and no diff shows. With no content, remove it."""
         return self._change(Path(path), _File(content.encode(), 0o600) if content else None, secret=True)
@@ -90,7 +93,7 @@ def _replace(path: Path, file: _File) -> None:
     for folder in reversed(path.parents):
         if not folder.is_dir():
             folder.mkdir()
-            # Whatever the umask: apt reads its keyrings as an unprivileged user.
+            # Whatever the umask: keyrings are read by an unprivileged user.
             folder.chmod(0o755)
     descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".", suffix="~")
     try:

@@ -9,7 +9,6 @@ from ansible.module_utils.basic import AnsibleModule
 
 from .changes import Changes
 from .commands import Runner
-from .diagnosis.engine import diagnose
 from .errors import HostError
 from .secrets import hidden
 
@@ -49,6 +48,9 @@ def run_module(module: Any, job: Job) -> None:
 
 def explain(error: HostError) -> dict[str, Any]:
     """Return `msg`, `cause`, `fix` and `evidence`. A cause that the raiser named outranks the signature table."""
+    # Not at the top: a module's code is compiled anew in every run, and most runs have nothing to explain.
+    from .diagnosis.engine import diagnose
+
     cause, fix = error.cause, error.fix
     evidence = "\n".join(error.output.strip().splitlines()[-_EVIDENCE_LINES:])
     if cause is None and (findings := diagnose(error.output)):

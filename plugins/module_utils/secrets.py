@@ -39,7 +39,7 @@ def hidden(value: T) -> T:
         found = _text(value)
     elif isinstance(value, Mapping):
         found = {key: HIDDEN if _is_secret(key, item) else hidden(item) for key, item in value.items()}
-    elif isinstance(value, list | tuple):
+    elif isinstance(value, (list, tuple)):
         found = [hidden(item) for item in value]
     return cast(T, found)
 

@@ -12,7 +12,7 @@ description:
   - A new or damaged repository is first proven in a throwaway apt state, so a bad key or a dead URL leaves apt as it
     was. One that is in order needs no network.
   - A source of the user's for the same repository would break apt. It is switched off with a comment that
-    O(state=absent) takes back.
+    O(state=absent) undoes.
   - The host's package lists are not refreshed. M(gpudirect.rdma.apt_transaction) does that when it has work.
 author: The gpudirect.rdma maintainers (!UNKNOWN)
 extends_documentation_fragment:
@@ -32,7 +32,7 @@ options:
     description: Names the files of the one repository that the other options describe. Excludes O(repositories).
     type: str
   exclusive:
-    description: Take back every repository that this module once added and that is not named here.
+    description: Remove every repository that this module once added and that is not named here.
     type: bool
     default: false
   refresh:

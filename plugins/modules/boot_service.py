@@ -67,29 +67,11 @@ unit:
   sample: gpudirect-gdrdrv.service
 """
 
-from collections.abc import Mapping
-from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.boot.service import BootService
-from ..module_utils.changes import Changes
-from ..module_utils.commands import Runner
+from ..module_utils.boot.service import ensure
 from ..module_utils.entry import run_module
-
-
-def job(params: Mapping[str, Any], runner: Runner, changes: Changes) -> dict[str, Any]:
-    service = BootService(params["name"])
-    present = params["state"] == "present"
-    if present:
-        script = params["script"].rstrip("\n") + "\n"
-        service.install(changes, script, params["description"], params["after"], params["before"])
-    else:
-        service.remove(changes)
-    service.tell_systemd(runner, changes)
-    if present and params["run_now"]:
-        service.run_now(runner, changes)
-    return {"unit": service.unit}
 
 
 def main() -> None:
@@ -106,7 +88,7 @@ def main() -> None:
         required_if=[("state", "present", ("description", "script"))],
         supports_check_mode=True,
     )
-    run_module(module, job)
+    run_module(module, ensure)
 
 
 if __name__ == "__main__":

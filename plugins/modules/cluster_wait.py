@@ -10,7 +10,7 @@ version_added: 0.1.0
 description:
   - Checks each node's pods and allocatable resources until they are as planned. A policy's C(ready) is not enough.
   - Fails with the pod, its last log lines and the diagnosed cause when the time is up, or sooner when only faults are
-    left that waiting does not mend.
+    left that waiting does not fix.
   - It runs on the controller.
 author: The gpudirect.rdma maintainers (!UNKNOWN)
 options:

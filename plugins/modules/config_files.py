@@ -71,20 +71,7 @@ from ..module_utils.entry import run_module
 
 def job(params: Mapping[str, Any], _runner: Runner, changes: Changes) -> dict[str, Any]:
     with changes.undone_on_failure():
-        changed = [
-            file["path"]
-            for file in params["files"]
-            if (
-                changes.write(file["path"], file["content"], _mode(file))
-                if file["wanted"]
-                else changes.remove(file["path"])
-            )
-        ]
-    return {"changed_paths": changed}
-
-
-def _mode(file: Mapping[str, Any]) -> int:
-    return 0o755 if file["executable"] else 0o644
+        return {"changed_paths": [file["path"] for file in params["files"] if changes.put(**file)]}
 
 
 def main() -> None:

@@ -33,4 +33,8 @@ checks:
   type: list
   elements: dict
   sample: [{id: run, status: fail, summary: '"Load it" failed.', cause: peermem_stub, evidence: "...", fix: "..."}]
+lost:
+  description: Why the host does not answer, if that was the failure. Then there is no check.
+  returned: success
+  type: str
 """

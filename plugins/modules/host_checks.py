@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: host_checks
-short_description: Check a host's GPUDirect RDMA stack, and find every fault in one pass
+short_description: Check a host's GPUDirect RDMA stack
 version_added: 0.1.0
 description:
   - Surveys the host afresh, checks its IOMMU, driver, modules, PCIe fabric and RDMA ports, runs the vendors' tests,
@@ -32,6 +32,11 @@ options:
     description: The time limit for one test on one GPU, in seconds.
     type: int
     default: 120
+  owned:
+    description: Files to list in the facts' C(footprint) if the host has them. Left out, those that the roles write.
+    type: list
+    elements: path
+    default: []
 attributes:
   check_mode:
     description: Changes no configuration, so it runs the same in check mode.
@@ -115,6 +120,7 @@ nccl_ib_hca:
 """
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
@@ -124,7 +130,6 @@ from ..module_utils.changes import Changes
 from ..module_utils.commands import Runner
 from ..module_utils.entry import run_module
 from ..module_utils.errors import HostError
-from ..module_utils.survey.facts import to_facts
 from ..module_utils.survey.host import survey
 from ..module_utils.topology import nccl_ib_hca
 from ..module_utils.verify import suite
@@ -139,12 +144,12 @@ def job(params: Mapping[str, Any], runner: Runner, _changes: Changes) -> dict[st
     if params["timeout"] < 1:
         raise HostError(f"timeout is {params['timeout']}, but must be at least 1 second.")
     with opened(params["root"]) as tree:
-        host = Host(survey(tree, runner), tree, runner, wanted, params["timeout"])
+        host = Host(survey(tree, runner, owned=params["owned"]), tree, runner, wanted, params["timeout"])
         return {
             "checks": [check.to_dict() for check in suite.run(host)],
             "pairs": [pair.to_dict() for pair in host.pairs],
             "nccl_ib_hca": nccl_ib_hca(host.pairs),
-            "ansible_facts": {"gpudirect": to_facts(host.survey)},
+            "ansible_facts": {"gpudirect": asdict(host.survey)},
         }
 
 
@@ -155,6 +160,7 @@ def main() -> None:
             "expect": {"type": "str", "choices": ["found", "plan"], "default": "found"},
             "root": {"type": "path", "default": "/"},
             "timeout": {"type": "int", "default": 120},
+            "owned": {"type": "list", "elements": "path", "default": []},
         },
         supports_check_mode=True,
     )

@@ -23,6 +23,17 @@ options:
   signing_certificate:
     description: The certificate of O(signing_key), to be looked for among the enrolled ones.
     type: path
+  owned:
+    description: Files to list in the facts' C(footprint) if the host has them. Left out, those that the roles write.
+    type: list
+    elements: path
+    default: []
+  fail_if_unreachable:
+    description:
+      - Fail a host that does not answer, with the cause C(unreachable), so that a C(rescue) can take it.
+      - Ansible ends a playbook whose hosts are all unreachable.
+    type: bool
+    default: false
 attributes:
   check_mode:
     description: Only reads, so it runs the same in check mode.
@@ -106,6 +117,7 @@ ansible_facts:
 """
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
@@ -114,15 +126,14 @@ from ..module_utils.capture.unpack import opened
 from ..module_utils.changes import Changes
 from ..module_utils.commands import Runner
 from ..module_utils.entry import run_module
-from ..module_utils.survey.facts import to_facts
 from ..module_utils.survey.host import survey
 
 
 def job(params: Mapping[str, Any], runner: Runner, _changes: Changes) -> dict[str, Any]:
     key = (params["signing_key"], params["signing_certificate"])
     with opened(params["root"]) as tree:
-        found = survey(tree, runner, key if all(key) else None)
-    return {"ansible_facts": {"gpudirect": to_facts(found)}}
+        found = survey(tree, runner, key if all(key) else None, params["owned"])
+    return {"ansible_facts": {"gpudirect": asdict(found)}}
 
 
 def main() -> None:
@@ -131,6 +142,8 @@ def main() -> None:
             "root": {"type": "path", "default": "/"},
             "signing_key": {"type": "path", "no_log": False},
             "signing_certificate": {"type": "path"},
+            "owned": {"type": "list", "elements": "path", "default": []},
+            "fail_if_unreachable": {"type": "bool", "default": False},
         },
         supports_check_mode=True,
     )

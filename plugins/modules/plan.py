@@ -10,7 +10,7 @@ version_added: 0.1.0
 description:
   - Turns the facts of M(gpudirect.rdma.host_facts) and the host's variables into versions, packages, repositories and
     kernel arguments, with every warning and blocker.
-  - It runs on the controller, shows the warnings, and does not fail on a blocker. The C(plan) role wraps it.
+  - It runs on the controller, shows the warnings, and does not fail on a blocker. The C(plan) role does more.
 author: The gpudirect.rdma maintainers (!UNKNOWN)
 options:
   roles:

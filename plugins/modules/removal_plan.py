@@ -9,7 +9,7 @@ short_description: Plan the removal of what this collection put on a surveyed ho
 version_added: 0.1.0
 description:
   - Turns the facts of M(gpudirect.rdma.host_facts) into the services, builds, files, module settings and kernel
-    arguments to take back, with every blocker.
+    arguments to remove, with every blocker.
   - It runs on the controller, and does not fail on a blocker. The C(remove) role wraps it.
 author: The gpudirect.rdma maintainers (!UNKNOWN)
 options: {}
@@ -28,7 +28,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 plan:
-  description: What to take back, with C(notes) for the user and C(blockers).
+  description: What to remove, with C(notes) for the user and C(blockers).
   returned: success
   type: dict
   sample: {services: [gdrdrv, hugepages], builds: [dpdk_gpudev, gdrcopy], kernel_arguments: true, blockers: []}

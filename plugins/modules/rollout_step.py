@@ -19,6 +19,9 @@ options:
   wave:
     description: The wave that is next, counted from 0.
     type: int
+  earlier:
+    description: What the call for the wave before returned. With it, only that wave's hosts are judged anew.
+    type: dict
 extends_documentation_fragment:
   - gpudirect.rdma.read_only
 """
@@ -45,6 +48,15 @@ schedule:
 titles:
   description: Each wave in words.
   returned: without options
+  type: list
+  elements: str
+turns:
+  description: The waves that each host is to include. The play's first host includes all, which fixes their order.
+  returned: without options
+  type: dict
+lost:
+  description: The hosts of the earlier waves that count against the budget.
+  returned: with O(wave)
   type: list
   elements: str
 hosts:

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import bz2
 import gzip
+import io
 import lzma
+import re
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,37 +18,26 @@ from ..module_utils.errors import HostError
 
 LIMIT = 500_000_000
 
-_OPENERS: dict[bytes, Callable[..., Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"\xfd7zXZ\0": lzma.open,
-    **{b"BZh%d" % level: bz2.open for level in range(1, 10)},
-}
-# Searched as they are, these would show no fault whatever they hold.
-_UNREADABLE = {
-    b"\x28\xb5\x2f\xfd": "compressed with zstd. Unpack it first",
-    b"\x04\x22\x4d\x18": "compressed with lz4. Unpack it first",
-    b"7z\xbc\xaf\x27\x1c": "a 7z archive. Unpack it first",
-    b"PK\x03\x04": "a zip archive. Unpack it first",
-    b"LPKSHHRH": "a binary journal. Save the output of `journalctl --file` instead",
-    b"%PDF": "a PDF. Save the log as text",
-    b"\x89PNG": "a picture. Save the log as text",
-    b"\xff\xd8\xff": "a picture. Save the log as text",
-}
+_OPENERS: tuple[Callable[..., Any], ...] = (gzip.open, bz2.open, partial(lzma.open, format=lzma.FORMAT_XZ))
+# Less than a header, which they would call cut short.
+_SHORTEST = 12
+# A tenth of packed data is such bytes, and a log has next to none. A crash leaves NULs, and so does UTF-16.
+_CONTROL = re.compile(rb"[\x01-\x06\x0e-\x1a\x1c-\x1f]")
+_MOST_CONTROL = 0.05
 
 
 def read_log(path: Path, limit: int = LIMIT) -> bytes:
     try:
-        with path.open("rb") as file:
-            start = file.peek(8)
-            opener = next((opener for magic, opener in _OPENERS.items() if start.startswith(magic)), None)
-            log: bytes = (opener(file) if opener else file).read(limit + 1)
-    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        log = _unpacked(path, limit + 1)
+    except (OSError, EOFError, zlib.error) as error:
         raise HostError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
-    if opener and log.startswith(tuple(_OPENERS)):
-        raise HostError(f"{path} is compressed twice. Unpack it first.")
-    for magic, problem in _UNREADABLE.items():
-        if log.startswith(magic):
-            raise HostError(f"{path} is {problem}.")
+    start = log[: 1 << 16].replace(b"\0", b"")
+    # Searched as it is, it would show no fault whatever it holds.
+    if len(_CONTROL.findall(start)) > _MOST_CONTROL * len(start):
+        raise HostError(
+            f"{path} is not text. Unpack a zip archive, a 7z archive, zstd, lz4 or a file that is compressed twice. "
+            "For a binary journal, save the output of `journalctl --file`."
+        )
     if not log or log.isspace():
         raise HostError(f"{path} is empty.")
     if len(log) > limit:
@@ -52,3 +45,13 @@ def read_log(path: Path, limit: int = LIMIT) -> bytes:
             f"{path} holds more than the limit of {limit / 1e6:g} MB. Cut it down to the time of the fault."
         )
     return log
+
+
+def _unpacked(path: Path, size: int) -> bytes:
+    with path.open("rb") as file:
+        data = file.read(max(size, 1 << 20))
+    # Each library knows its own format.
+    for opener in _OPENERS if len(data) > _SHORTEST else ():
+        with suppress(OSError, lzma.LZMAError):
+            return bytes(opener(io.BytesIO(data)).read(size))
+    return data

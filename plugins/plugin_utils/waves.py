@@ -41,20 +41,33 @@ def schedule(waiting: Hosts, fleet_size: int) -> Schedule:
     return Schedule(waves, canaries, min(_count(each["max_failures"], fleet_size) for each in settings))
 
 
-def reason_to_stop(order: Schedule, number: int, hosts: Hosts, in_play: Collection[str]) -> str | None:
-    """Why wave `number` must not start. `hosts` maps each host of the waves before it to its variables."""
-    lost: dict[str, str] = {}
+def reason_to_stop(
+    order: Schedule, number: int, hosts: Hosts, in_play: Collection[str], lost: list[str] | None = None
+) -> str | None:
+    """Why wave `number` must not start. `hosts` has the variables of each earlier host that is still to be judged.
+
+    `lost` are the hosts that were judged before and did not end well. This adds to them.
+    """
+    lost = [] if lost is None else lost
     for earlier, wave in enumerate(order.waves[:number]):
+        if wave[0] not in hosts:
+            continue
         statuses = {name: _status(hosts[name], name not in in_play) for name in wave}
-        lost |= {name: status for name, status in statuses.items() if status not in ("verified", "unproven")}
+        lost += [name for name, status in statuses.items() if status not in ("verified", "unproven")]
         if lost and earlier < order.canaries:
-            return f"its canary {wave[0]} ended {lost[wave[0]]}. Mend that, or set {CANARIES.name}=0, and run again."
+            return f"its canary {wave[0]} ended {statuses[wave[0]]}. Fix that, or set {CANARIES.name}=0, and run again."
         if len(lost) > order.max_failures:
             return (
-                f"{some(list(lost))} did not end verified, and {MAX_FAILURES.name} allows {order.max_failures}. "
-                "Mend that, or allow more, and run again."
+                f"{some(lost)} did not end verified, and {MAX_FAILURES.name} allows {order.max_failures}. "
+                "Fix that, or allow more, and run again."
             )
     return None
+
+
+def waits(variables: Mapping[str, Any]) -> bool:
+    sound = not (variables.get("gpudirect_failures") or variables.get("gpudirect_unreachable"))
+    rollout = variables.get("gpudirect_plan", {}).get("rollout", {})
+    return sound and rollout.get("turn") == "ahead" and rollout["waits"]
 
 
 def _count(share: str, total: int) -> int:

@@ -111,7 +111,7 @@ def test_the_next_run_resumes_a_host_that_was_left_drained(fleet):
     fleet.add(node=host("staged", fails_at="verify"), other=host("converged"))
     assert fleet.run(hooks=True).who("resume") == []
     assert fleet.run(hooks=True).who("resume") == []
-    fleet.mend("node")
+    fleet.repair("node")
 
     run = fleet.run(hooks=True)
 
@@ -135,7 +135,7 @@ def test_check_mode_shows_the_waves_and_runs_no_hook(fleet):
 
 
 def test_a_tag_runs_its_role_and_never_drains_or_reboots(fleet):
-    run = fleet.add(a=host("fresh")).run("--tags=cuda", hooks=True)
+    run = fleet.add(a=host("staged")).run("--tags=cuda", hooks=True)
 
     assert (run.rc, run.journal, run.statuses) == (0, [("a", "stage")], {"a": "unproven"})
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from dataclasses import asdict, dataclass, replace
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from ansible_collections.gpudirect.rdma.plugins.module_utils.survey.model import LoadedModule, ModuleFile
 
+from tests.unit.report import fleet
 from tests.unit.trees import H100, HostTree
 
 PROJECT = Path(__file__).parents[2]
@@ -16,12 +18,16 @@ _HEALTHY = {
     "gpu_jobs": [],
     "schedulers": [],
     "left_drained": False,
+    # Whether a setting differs from the plan, so that the host is staged whatever its software.
+    "drifted": True,
+    # How often a job in the background is found unfinished.
+    "polls": 0,
     "boots": 0,
     "lost": False,
     "lost_at": None,
     "fails_at": None,
 }
-_STAND_IN_STAGE = [{"name": "Stand in for the host roles", "raw": "stand-in stage", "tags": "cuda"}]
+_STAND_IN_STAGE = [{"name": "Stand in for the host roles", "raw": "stand-in stage"}]
 
 
 def host(software, **state):
@@ -29,7 +35,7 @@ def host(software, **state):
     return {**_HEALTHY, "software": software, **state}
 
 
-def _survey(root, on_disk=None, loaded=None):
+def _survey(root, large, on_disk=None, loaded=None):
     tree = HostTree(root).gpu(H100).nic().write("run/systemd/system/unit").write("boot/grub/grub.cfg")
     if on_disk:
         tree.packages({f"nvidia-driver-{on_disk[:3]}-open": f"{on_disk}-0", "cuda-toolkit-13-0": "13.0.2-1"})
@@ -43,7 +49,8 @@ def _survey(root, on_disk=None, loaded=None):
         loaded={"nvidia": LoadedModule(loaded, taint="OE")} if loaded else {"nouveau": LoadedModule()},
         peer_memory_api=bool(on_disk),
     )
-    return asdict(replace(survey, live=True, modules=modules))
+    devices = {kind: getattr(fleet.survey(), kind) for kind in ("gpus", "nics", "bridges", "rdma")} if large else {}
+    return asdict(replace(survey, live=True, modules=modules, **devices))
 
 
 @dataclass(frozen=True)
@@ -58,6 +65,12 @@ class Outcome:
     def statuses(self):
         return {name: entry["status"] for name, entry in self.hosts.items()}
 
+    @property
+    def results(self):
+        """How many task results each host had, the skipped ones included."""
+        rows = re.findall(r"(?m)^(\S+) +: ok=(\d+) .* skipped=(\d+)", self.output)
+        return {name: int(ok) + int(skipped) for name, ok, skipped in rows}
+
     def events(self, name):
         return [event for each, event in self.journal if each == name]
 
@@ -69,20 +82,23 @@ class Outcome:
 
 
 class Fleet:
-    def __init__(self, folder, real_roles=False):
-        """With `real_roles`, the host roles run too, and the stand-in tells each of their modules "no change"."""
+    def __init__(self, folder, real_roles=False, large=False, project=PROJECT):
+        """With `real_roles`, the host roles run too, and fail at their first module. `large` hosts have eight GPUs."""
         self.folder, self.names = folder, []
         old, new = "570.86.15", "580.95.05"
         kinds = {"fresh": (), "old": (old, old), "staged": (new, old), "converged": (new, new)}
-        surveys = {kind: _survey(folder / "trees" / kind, *versions) for kind, versions in kinds.items()}
+        surveys = {kind: _survey(folder / "trees" / kind, large, *versions) for kind, versions in kinds.items()}
         (folder / "surveys.json").write_text(json.dumps(surveys))
+        seen = fleet.host() if large else {}
+        readings = {name: seen.get(f"gpudirect_{name}", []) for name in ("checks", "pairs", "nccl_ib_hca")}
+        (folder / "readings.json").write_text(json.dumps(readings))
         collection = folder / "ansible_collections/gpudirect/rdma"
         for part in ("playbooks", "roles"):
-            shutil.copytree(PROJECT / part, collection / part, ignore=shutil.ignore_patterns("collections"))
+            shutil.copytree(project / part, collection / part, ignore=shutil.ignore_patterns("collections"))
         for part in ("plugins", "meta"):
-            (collection / part).symlink_to(PROJECT / part)
+            (collection / part).symlink_to(project / part)
         if not real_roles:
-            (collection / "roles/stage/tasks/main.yml").write_text(json.dumps(_STAND_IN_STAGE))
+            (collection / "roles/stage/tasks/phase.yml").write_text(json.dumps(_STAND_IN_STAGE))
         for step in ("drain", "resume"):
             (folder / f"{step}.yml").write_text(json.dumps([{"raw": f"stand-in {step}"}]))
 
@@ -95,13 +111,14 @@ class Fleet:
     def state(self, name):
         return json.loads((self.folder / f"{name}.json").read_text())
 
-    def mend(self, name):
+    def repair(self, name):
         faults = {"lost": False, "lost_at": None, "fails_at": None}
         (self.folder / f"{name}.json").write_text(json.dumps(self.state(name) | faults))
 
     def run(self, *arguments, playbook="site", hooks=False, environment=(), **variables):
         journal, report = self.folder / "journal", self.folder / "reports/report.json"
         journal.write_text("")
+        (self.folder / "modules").write_text("")
         report.unlink(missing_ok=True)
         shared = {
             "ansible_connection": "stand_in",
@@ -129,7 +146,8 @@ class Fleet:
             text=True,
             check=False,
         )
-        print(done.stdout)
+        if len(self.names) < 20:
+            print(done.stdout)
         events = [tuple(line.split()) for line in journal.read_text().splitlines()]
         return Outcome(
             done.returncode, done.stdout, json.loads(report.read_text())["hosts"] if report.exists() else {}, events

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ansible_collections.gpudirect.rdma.plugins.module_utils.survey.host import survey
 from ansible_collections.gpudirect.rdma.plugins.module_utils.survey.tree import Tree
+from ansible_collections.gpudirect.rdma.plugins.plugin_utils.plan.registry import OWNED_FILES
 
 KERNEL = "6.8.0-101-generic"
 V100S, T4, A10, A100, H100, GH200, B200, RTX4090, K80 = (
@@ -36,7 +37,7 @@ class HostTree:
         (self.root / "sys/bus/pci/devices").mkdir(parents=True, exist_ok=True)
 
     def survey(self, runner=None, **options):
-        return survey(Tree(str(self.root)), runner, **options)
+        return survey(Tree(str(self.root)), runner, owned=OWNED_FILES, **options)
 
     def write(self, path, content="", append=False):
         file = self.root / path.lstrip("/")

@@ -50,7 +50,7 @@ def ensure(params: Mapping[str, Any], runner: Runner, changes: Changes, root: st
     reports = [{**host.report(card, devices.get(card.address)), "flashed": card in due} for card in chosen]
     pending = [
         f"Power-cycle this host to start the new firmware of the {card}; a reboot is not enough."
-        for card, report in zip(chosen, reports, strict=True)
+        for card, report in zip(chosen, reports)
         if report["power_cycle_due"]
     ]
     return {"cards": reports, "pending": pending, "notes": notes}

@@ -12,20 +12,18 @@ from typing import BinaryIO
 
 from ..commands import Runner
 
-_DECOMPRESSORS = {
-    b"\x1f\x8b": "gzip",
-    b"\x28\xb5\x2f\xfd": "zstd",
-    b"\xfd7zXZ": "xz",
-    b"\x5d\x00\x00": "lzma",
-    b"BZh": "bzip2",
-    b"\x02\x21\x4c\x18": "lz4",
-    b"\x89LZO": "lzop",
-}
+# Each refuses the others' formats at once. xz reads lzma too.
+_DECOMPRESSORS = ("zstd", "gzip", "xz", "lz4", "bzip2", "lzop")
 _MAGIC = (b"070701", b"070702")
 _HEADER = 110
 # The archives are sorted, so /etc comes long before the bulk under /usr and the first try nearly always finds it.
-_TRIES = (8 << 20, 4 << 30)
-_UNPACK = 'tail -c "+$1" "$2" | "$3" -dc | head -c "$4" > "$5"'
+_TRIES = (1 << 20, 16 << 20, 4 << 30)
+_UNPACK = f"""
+for program in {" ".join(_DECOMPRESSORS)}; do
+    tail -c "+$1" "$2" | "$program" -dc | head -c "$3" > "$4"
+    [ ! -s "$4" ] || break
+done
+"""
 
 
 def read_folder(image: Path, folder: str, runner: Runner) -> dict[str, bytes]:
@@ -34,13 +32,9 @@ def read_folder(image: Path, folder: str, runner: Runner) -> dict[str, bytes]:
     with image.open("rb") as stream:
         _scan(stream, folder, files)
         offset = stream.tell()
-        start = stream.read(8)
-    program = next((name for magic, name in _DECOMPRESSORS.items() if start.startswith(magic)), None)
-    if program is None:
-        return files
     for limit in _TRIES:
         with tempfile.NamedTemporaryFile() as part:
-            arguments = map(str, (offset + 1, image, program, limit, part.name))
+            arguments = map(str, (offset + 1, image, limit, part.name))
             runner.must(["sh", "-c", _UNPACK, "sh", *arguments], timeout=600)
             with open(part.name, "rb") as stream:
                 if _scan(stream, folder, files, stop_early=True) or os.path.getsize(part.name) < limit:

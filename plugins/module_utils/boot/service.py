@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ..changes import Changes
 from ..commands import Runner
@@ -73,3 +74,17 @@ class BootService:
         """Run the script itself and not the unit, so that a failure comes with its output."""
         if changes.act(f"run {self.script}"):
             runner.must([str(self.script)], timeout=_TIMEOUT)
+
+
+def ensure(params: Mapping[str, Any], runner: Runner, changes: Changes) -> dict[str, Any]:
+    service = BootService(params["name"])
+    present = params["state"] == "present"
+    if present:
+        script = params["script"].rstrip("\n") + "\n"
+        service.install(changes, script, params["description"], params["after"], params["before"])
+    else:
+        service.remove(changes)
+    service.tell_systemd(runner, changes)
+    if present and params["run_now"]:
+        service.run_now(runner, changes)
+    return {"unit": service.unit}

@@ -1,4 +1,4 @@
-"""Moves a finished build into place, or takes it back. A file of the user's that was in the way is kept."""
+"""Moves a finished build into place, or removes it. A file of the user's that was in the way is kept."""
 
 from __future__ import annotations
 

@@ -8,11 +8,13 @@ import os
 import re
 import tarfile
 import time
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Any
 
-from ..commands import Runner
+from ..commands import Result, Runner
 from ..survey.host import survey
-from ..survey.tree import Tree
+from ..survey.tree import COMMANDS, Tree, command_line
 from ..verify import suite
 from ..verify.host import KERNEL_LOGS, Host
 from ..verify.wanted import Wanted
@@ -25,6 +27,21 @@ _LOGS = ("/var/log/fabricmanager.log", "/var/log/nvidia-installer.log")
 _MOST_LINKS = 40
 
 
+class _Recording(Runner):
+    def __init__(self, runner: Runner, results: dict[str, Result]) -> None:
+        self._runner, self._results = runner, results
+
+    def which(self, program: str) -> str | None:
+        return self._runner.which(program)
+
+    def run(self, argv: Sequence[str], **options: Any) -> Result:
+        result = self._runner.run(argv, **options)
+        stdout, stderr = (redact.output(argv[0], text) for text in (result.stdout, result.stderr))
+        if stdout is not None:
+            self._results[command_line(argv)] = Result(result.rc, stdout, stderr or "")
+        return result
+
+
 class Recorder(Tree):
     """A tree that keeps what is read from it, so that a capture grows with the survey and needs no list of its own."""
 
@@ -34,6 +51,12 @@ class Recorder(Tree):
         self.files: dict[str, bytes] = {}
         self.folders: set[str] = set()
         self.links: dict[str, str] = {}
+        self.results: dict[str, Result] = {}
+        # The programs of this machine say nothing about a folder.
+        self.replays = self.live or self._source.replays
+
+    def programs(self, runner: Runner) -> Runner:
+        return _Recording(self._source.programs(runner), self.results)
 
     def resolve(self, path: str) -> str:
         self._follow(path)
@@ -87,7 +110,7 @@ def capture(root: str, runner: Runner) -> bytes:
     tree = Recorder(root)
     found = survey(tree, runner)
     log = Host(found, tree, runner, Wanted()).kernel_log
-    # As they will run on the capture, which starts no program.
+    # As they will run on the capture.
     suite.run(Host(replace(found, live=False), tree, runner, Wanted()), suite.READINGS)
     builds = [f"/var/lib/dkms/{module.name}/{module.version}/build/make.log" for module in found.modules.dkms]
     for path in (*_LOGS, *builds):
@@ -97,6 +120,8 @@ def capture(root: str, runner: Runner) -> bytes:
     else:
         # An older boot's log is no evidence about this one.
         tree.files.pop(KERNEL_LOGS[0], None)
+    if tree.replays:
+        tree.files[COMMANDS] = json.dumps({line: asdict(result) for line, result in tree.results.items()}).encode()
     made = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     tree.files[f"/{MANIFEST}"] = json.dumps({"format": FORMAT, "made": made}).encode()
     return _archive(tree)

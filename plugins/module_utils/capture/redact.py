@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
+from ..packages import backend
 from ..secrets import hidden
 from ..survey import storage
 
@@ -21,11 +22,29 @@ _LOG_TOPICS = re.compile(
 # These repeat the kernel's command line, or a user's.
 _LOG_ECHOES = re.compile(r"command line|BOOT_IMAGE|audit|passw|secret|token=", re.IGNORECASE)
 _LOG_LINES = 2000
+_PROGRAMS = {
+    "modinfo": rb"^(version|srcversion|license|built_for|signer|sig_key):",
+    "modprobe": rb"peer_memory_client",
+    "nvidia-smi": rb".",
+    "nv-fabricmanager": rb"version is",
+    "nvidia-imex": rb"version is",
+    "systemctl": rb".",
+}
 
 
 def content(path: str, data: bytes) -> bytes:
     """`path` is the one that the survey asked for, before any link is followed."""
     return next((rule(data) for pattern, rule in _RULES if re.fullmatch(pattern, path)), b"")
+
+
+def output(program: str, text: str) -> str | None:
+    """None for a program that no rule names. `ip` would show addresses, and the kernel's log is kept as a file."""
+    if program not in _PROGRAMS:
+        return None
+    # A GPU's UUID is a serial number.
+    return _lines(_PROGRAMS[program])(
+        re.sub(r"GPU-[\w-]+", "GPU-hidden", hidden(re.sub(r":\n\s+", ":", text))).encode()
+    ).decode()
 
 
 def kernel_log(text: str) -> bytes:
@@ -102,7 +121,7 @@ _RULES: tuple[tuple[str, Rule], ...] = (
     (r"/boot/grub/grubenv", _lines(rb"^(saved|next)_entry=")),
     (r".*/modules\.dep", _lines(rb"^[^:]*(nvidia|nouveau|nova|nv_peer|gdrdrv|mlx|/ib_)")),
     (r".*/Module\.symvers", _lines(rb"peer_memory_client")),
-    (r"/var/lib/dpkg/status", _lines(rb"^(Package:|Status:|Version:|$)")),
+    *((path, _lines(kept)) for path, kept in backend.DATABASES.items()),
     (r"/var/lib/nvidia/log", _lines(rb"^\d+(\.\d+)+$")),
     (r"/var/lib/gpudirect/builds/[\w-]+\.json", _whole),
     # Certificates are public. The keys beside them have no rule.

@@ -55,7 +55,7 @@ def _of_known_format(tree: Tree) -> Tree:
 
 
 def _extract(archive: str, folder: Path) -> None:
-    """Take files, folders and links, with none of their modes or owners. Python 3.10 may lack tarfile's filters."""
+    """Take files, folders and links, with none of their modes or owners. Python 3.9 may lack tarfile's filters."""
     links, size = {}, 0
     with tarfile.open(archive) as tar:
         for count, member in enumerate(tar):

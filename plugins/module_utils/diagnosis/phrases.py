@@ -112,7 +112,7 @@ def _index(phrases: frozenset[str]) -> dict[bytes, dict[_Family, list[tuple[str,
 def _pattern(members: tuple[str, ...]) -> re.Pattern[bytes]:
     """Match any of these spellings. What they begin with is matched once."""
     rows = [_pieces(spelling) for spelling in members]
-    shared = sum(1 for _column in itertools.takewhile(lambda column: len(set(column)) == 1, zip(*rows, strict=False)))
+    shared = sum(1 for _column in itertools.takewhile(lambda column: len(set(column)) == 1, zip(*rows)))
     endings = b"|".join(b"".join(row[shared:]) for row in rows)
     return re.compile(b"".join(rows[0][:shared]) + b"(?:" + endings + b")")
 

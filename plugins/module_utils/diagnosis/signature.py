@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Union
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class When:
     unless: tuple[str, ...] = ()
 
 
-Sign: TypeAlias = "str | When"
+Sign = Union[str, When]
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection, Mapping
 
 _STACK = re.compile(
     r"nvidia|^(lib)?(cuda|nv(cuvid|optix|sdm|lsm|vm|jpeg|blas|rtc|jitlink|toolsext))|^libxnvctrl|^glx-|^update-glx"
@@ -14,3 +15,8 @@ _STACK = re.compile(
 
 def of_stack(package: str) -> bool:
     return bool(_STACK.search(package))
+
+
+def worth_keeping(replaced: Mapping[str, str], removed: Collection[str]) -> dict[str, str]:
+    """A library of the distribution's that is upgraded on the way may stay so."""
+    return {name: version for name, version in replaced.items() if of_stack(name) or name in removed}

@@ -59,7 +59,7 @@ def _rows(output: list[str]) -> list[list[tuple[str, float]]]:
         if "busbw" in cells and "time" in cells:
             header = cells[cells.index("time") :]
         elif _ROW.match(line) and len(cells) >= len(header) + 3:
-            measured = [(name, cell) for name, cell in zip(header, cells[-len(header) :], strict=True) if cell != "N/A"]
+            measured = [(name, cell) for name, cell in zip(header, cells[-len(header) :]) if cell != "N/A"]
             if all(_VALUE.fullmatch(cell) for _name, cell in measured):
                 rows.append([(name, float(cell)) for name, cell in measured])
     return rows

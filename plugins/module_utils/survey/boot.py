@@ -2,39 +2,20 @@
 
 from __future__ import annotations
 
-import re
-import shlex
-from dataclasses import dataclass, field
+from ansible.module_utils.compat.version import LooseVersion
 
-from ..boot.grub.menu import device, root_of
+from ..boot import loader
 from .model import Boot
-from .system import assignments
 from .tree import Tree
 
-_GRUB_CFG = "/boot/grub/grub.cfg"
 FUTILE_REBOOT = "/var/lib/gpudirect/futile-reboot"
-
-
-@dataclass
-class _Entry:
-    """An entry or a submenu of GRUB's menu, with the title and id that `default` may call it by."""
-
-    names: list[str] = field(default_factory=list)
-    children: list[_Entry] = field(default_factory=list)
-    linux: list[str] = field(default_factory=list)
-    initrds: list[str] = field(default_factory=list)
-    # Whether GRUB's script for this system's own kernels wrote it.
-    own: bool = False
 
 
 def read(tree: Tree) -> Boot:
     running = tree.text("/proc/sys/kernel/osrelease")
-    kernels = sorted((name.partition("-")[2] for name in tree.names("/boot", "vmlinu[xz]-*")), key=version_key)
+    kernels = sorted((name.partition("-")[2] for name in tree.names("/boot", "vmlinu[xz]-*")), key=_age)
     cmdline = (tree.text("/proc/cmdline") or "").split()
-    menu, choice = _menu(tree.lines(_GRUB_CFG)), _default(tree)
-    entry = _follow(menu, choice)
-    # GRUB boots the first entry when the default names none.
-    linux = (entry or _follow(menu, "0") or _Entry()).linux
+    linux, fault = loader.next_entry(tree, cmdline, running)
     chosen = linux[0].rpartition("/")[2].partition("-")[2] if linux else None
     return Boot(
         running_kernel=running,
@@ -45,81 +26,13 @@ def read(tree: Tree) -> Boot:
         kernels_with_headers=[
             kernel for kernel in tree.names("/lib/modules") if tree.exists(f"/lib/modules/{kernel}/build/Makefile")
         ],
-        grub=tree.exists(_GRUB_CFG) or (False if tree.live else None),
-        default_fault=_fault(tree, entry, choice, cmdline, running) if menu.children and kernels else None,
+        grub=loader.is_known(tree) or (False if tree.live else None),
+        default_fault=fault if kernels else None,
         futile_reboot=tree.text(FUTILE_REBOOT),
     )
 
 
-def version_key(version: str) -> tuple[int, ...]:
-    return tuple(int(number) for number in re.findall(r"\d+", version))
-
-
-def _default(tree: Tree) -> str:
-    lines = tree.lines(_GRUB_CFG)
-    saved = dict(line.partition("=")[::2] for line in tree.lines("/boot/grub/grubenv"))
-    default = assignments([line.strip().removeprefix("set ") for line in lines if "set default=" in line]).get(
-        "default"
-    )
-    return saved.get("next_entry") or (saved.get("saved_entry") if default == "${saved_entry}" else default) or "0"
-
-
-def _fault(tree: Tree, entry: _Entry | None, choice: str, cmdline: list[str], running: str | None) -> str | None:
-    if entry is None:
-        return f"GRUB's default is `{choice}`, and its menu has no such entry"
-    subject = f"GRUB's default entry `{next(iter(entry.names), choice)}`"
-    if not entry.linux:
-        return f"{subject} does not boot Linux"
-    theirs, ours = root_of(entry.linux), root_of(cmdline)
-    # An image names its root by label, and its first update-grub names the same device by UUID.
-    comparable = not entry.own or theirs.partition("=")[0] == ours.partition("=")[0]
-    if theirs and ours and comparable and device(theirs, tree.root) != device(ours, tree.root):
-        return f"{subject} boots another system: its root is {theirs}, and this one's is {ours}"
-    for path in (entry.linux[0], *entry.initrds):
-        name = path.rpartition("/")[2]
-        if "$" not in name and not any(map(tree.exists, (f"/boot/{name}", f"/boot/{path}", path))):
-            return f"{subject} needs {name}, which is not in /boot"
-    if not (entry.initrds or entry.linux[0].endswith(f"-{running}")) and tree.exists(f"/boot/initrd.img-{running}"):
-        return f"{subject} has no initramfs, unlike the running kernel"
-    return None
-
-
-def _follow(menu: _Entry, choice: str) -> _Entry | None:
-    for step in choice.split(">"):
-        found = [child for number, child in enumerate(menu.children) if step in (str(number), *child.names)]
-        if not found:
-            return None
-        menu = found[0]
-    return menu
-
-
-def _menu(lines: list[str]) -> _Entry:
-    top = _Entry()
-    open_blocks, own = [top], False
-    for line in map(str.strip, lines):
-        if line.startswith("### BEGIN "):
-            own = bool(re.search(r"/\d+_linux(_zfs)? ###$", line))
-        elif re.match(r"(menuentry|submenu)\s.*\{$", line):
-            entry = _Entry(_names(line), own=own)
-            open_blocks[-1].children.append(entry)
-            open_blocks.append(entry)
-        elif line.endswith("{"):
-            open_blocks.append(_Entry())
-        elif line == "}" and len(open_blocks) > 1:
-            open_blocks.pop()
-        elif re.match(r"linux(efi|16)?\s", line):
-            # A cloud image's entry has two: without an initramfs, then with one. They name the same kernel.
-            open_blocks[-1].linux = line.split()[1:]
-        elif re.match(r"initrd(efi|16)?\s", line):
-            open_blocks[-1].initrds = [word.strip("'\"") for word in line.split()[1:]]
-    return top
-
-
-def _names(line: str) -> list[str]:
-    try:
-        words = shlex.split(line)
-    except ValueError:
-        return []
-    return words[1:2] + [
-        words[index + 1] for index, word in enumerate(words) if word in ("$menuentry_id_option", "--id")
-    ]
+def _age(kernel: str) -> tuple[bool, list[int], bool, list[int]]:
+    """As GRUB orders kernels: a backup comes first of all, and a release candidate before its release."""
+    numbers = [part for part in LooseVersion(kernel or "0").version if isinstance(part, int)]
+    return not kernel.endswith((".old", "-bak", "-old", "-tmp", "~")), numbers[:3], "rc" not in kernel, numbers[3:]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from ..commands import Runner
 from ..errors import HostError
 from . import activity, boot, builds, footprint, modules, pci, rdma, secure_boot, software, storage, system
@@ -9,10 +11,13 @@ from .model import Survey
 from .tree import Tree
 
 
-def survey(tree: Tree, runner: Runner | None = None, signing_key: tuple[str, str] | None = None) -> Survey:
+def survey(
+    tree: Tree, runner: Runner | None = None, signing_key: tuple[str, str] | None = None, owned: Iterable[str] = ()
+) -> Survey:
     """Without a runner, modules' versions and this connection's interface stay unknown.
 
     `signing_key` is a private key and its certificate, looked for besides those that DKMS knows.
+    `owned` are the files that the roles may have written.
     """
     if not any(tree.exists(folder) for folder in ("/etc", "/proc", "/sys")):
         raise HostError(
@@ -20,6 +25,7 @@ def survey(tree: Tree, runner: Runner | None = None, signing_key: tuple[str, str
             cause="bad_root",
             fix="Set gpudirect_root to the folder that holds them.",
         )
+    runner = runner and tree.programs(runner)
     machine, booting, bus = system.read(tree), boot.read(tree), pci.Bus(tree)
     keyring = secure_boot.Keyring(tree)
     signing = secure_boot.read(tree, keyring, signing_key)
@@ -44,5 +50,5 @@ def survey(tree: Tree, runner: Runner | None = None, signing_key: tuple[str, str
         software=software.read(tree),
         activity=activity.read(tree, runner),
         builds=builds.read(tree),
-        footprint=footprint.read(tree),
+        footprint=footprint.read(tree, owned),
     )

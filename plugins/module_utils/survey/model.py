@@ -225,7 +225,7 @@ class Software:
     packages: dict[str, str] = field(default_factory=dict)
     # Every other installed package's name, joined by spaces: thousands of separate strings slow Ansible down.
     other_packages: str = ""
-    # Those that dpkg left half done, and those of the stack that lack a dependency.
+    # Those that were left half done, and those of the stack that lack a dependency.
     unfinished_packages: list[str] = field(default_factory=list)
     # The version of a driver that NVIDIA's .run installer put there.
     runfile_driver: str | None = None

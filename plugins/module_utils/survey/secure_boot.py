@@ -6,8 +6,7 @@ import ssl
 from collections.abc import Mapping
 
 from .model import SecureBoot, SigningKey
-from .system import assignments
-from .tree import Tree
+from .tree import Tree, assignments
 
 _EFIVARS = "/sys/firmware/efi/efivars"
 _SHIM = "605dab50-e046-4300-abb6-3dd810dd8b23"

@@ -6,7 +6,7 @@ import platform
 import re
 
 from .model import System
-from .tree import Tree
+from .tree import Tree, assignments
 
 _CPU_VENDORS = {"GenuineIntel": "intel", "AuthenticAMD": "amd", "HygonGenuine": "amd"}
 _X86_64_V3 = {"abm", "avx", "avx2", "bmi1", "bmi2", "f16c", "fma", "movbe", "xsave"}
@@ -38,9 +38,3 @@ def read(tree: Tree) -> System:
         else None,
         memory_onlining=tree.text("/sys/devices/system/memory/auto_online_blocks"),
     )
-
-
-def assignments(lines: list[str]) -> dict[str, str]:
-    """Read NAME=value lines, quoted or not. The last assignment wins."""
-    found = (re.match(r"""\s*(\w+)=(?:"([^"]*)"|'([^']*)'|(\S*))""", line) for line in lines)
-    return {match[1]: match[2] or match[3] or match[4] or "" for match in found if match}

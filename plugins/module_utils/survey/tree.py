@@ -1,12 +1,23 @@
-"""Read-only access to a host's files, live or captured."""
+"""Read-only access to a host's files and to the output of its programs, live or captured."""
 
 from __future__ import annotations
 
+import json
 import os
+import re
+from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
-from pathlib import Path, PurePosixPath
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ..commands import NOT_FOUND, Result, Runner
+from ..errors import HostError
+
+COMMANDS = "/gpudirect-commands.json"
 
 _MOST_LINKS = 40
+_NOWHERE = "/dev/null/loop"
 
 
 class Tree:
@@ -16,27 +27,35 @@ class Tree:
         self.root = Path(root).resolve()
         self.live = self.root == Path("/")
 
+    @cached_property
+    def replays(self) -> bool:
+        """Whether it is a capture that holds the output of programs."""
+        return not self.live and self.exists(COMMANDS)
+
+    def programs(self, runner: Runner) -> Runner:
+        """What answers for the host's programs."""
+        return _Replay(self.text(COMMANDS) or "") if self.replays else runner
+
     def resolve(self, path: str) -> str:
         """Follow links as the host would, so that an absolute link never leads out of a captured tree."""
         if self.live:
             return os.path.realpath(path)
-        done, todo, links = PurePosixPath("/"), path.split("/"), 0
+        done, todo, links = "", path.split("/"), 0
         while todo:
             part = todo.pop(0)
-            done = done.parent if part == ".." else done / part
-            target = _read_link(self.root / done.relative_to("/"))
-            if target is None:
-                continue
-            links += 1
-            if links > _MOST_LINKS:
-                return "/dev/null/loop"
-            done = PurePosixPath("/") if target.startswith("/") else done.parent
-            todo = target.split("/") + todo
-        return str(done)
+            if part in ("", ".", ".."):
+                done = done.rpartition("/")[0] if part == ".." else done
+            elif (target := _read_link(f"{self.root}{done}/{part}")) is None:
+                done = f"{done}/{part}"
+            elif (links := links + 1) > _MOST_LINKS:
+                return _NOWHERE
+            else:
+                done, todo = "" if target.startswith("/") else done, target.split("/") + todo
+        return done or "/"
 
     def locate(self, path: str) -> Path:
         """Where the host's `path` lies on this machine."""
-        return Path(path) if self.live else self.root / self.resolve(path).lstrip("/")
+        return Path(path) if self.live else Path(f"{self.root}{self.resolve(path)}")
 
     def exists(self, path: str) -> bool:
         return os.path.exists(self.locate(path))
@@ -76,7 +95,34 @@ class Tree:
             return []
 
 
-def _read_link(path: Path) -> str | None:
+def assignments(lines: list[str]) -> dict[str, str]:
+    """Read NAME=value lines, quoted or not. The last assignment wins."""
+    found = (re.match(r"""\s*(\w+)=(?:"([^"]*)"|'([^']*)'|(\S*))""", line) for line in lines)
+    return {match[1]: match[2] or match[3] or match[4] or "" for match in found if match}
+
+
+def command_line(argv: Sequence[str]) -> str:
+    """What a recording is kept under. A file goes by its name, since a capture is unpacked anywhere."""
+    return " ".join(map(os.path.basename, argv))
+
+
+class _Replay(Runner):
+    def __init__(self, recorded: str) -> None:
+        try:
+            self._results: Mapping[str, Result] = {line: Result(**each) for line, each in json.loads(recorded).items()}
+        except (ValueError, TypeError, AttributeError) as error:
+            raise HostError(
+                f"The capture's {COMMANDS} is damaged.", cause="bad_root", fix="Capture it again."
+            ) from error
+
+    def which(self, program: str) -> str | None:
+        return None
+
+    def run(self, argv: Sequence[str], **_options: Any) -> Result:
+        return self._results.get(command_line(argv), Result(NOT_FOUND))
+
+
+def _read_link(path: str | Path) -> str | None:
     try:
         return os.readlink(path)
     except OSError:

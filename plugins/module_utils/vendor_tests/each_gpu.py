@@ -72,7 +72,7 @@ def _failure(test: VendorTest, faults: dict[str, HostError]) -> Check:
         test.id,
         " ".join(f"{', '.join(gpus)}: {message}." for message, gpus in by_message.items()),
         cause=best["cause"] or f"{test.id}_failed",
-        fix=best["fix"] or "Mend any failed driver check first. Then look in the kernel log for NVRM and gdrdrv lines.",
+        fix=best["fix"] or "Start with any failed driver check. Then look in the kernel log for NVRM and gdrdrv lines.",
         evidence=best["evidence"],
         devices=tuple(faults),
     )

@@ -8,10 +8,11 @@ import secrets
 import tempfile
 from pathlib import Path
 
+from ansible.module_utils.compat.version import LooseVersion
+
 from ..checks import Check, failed, passed, skipped
 from ..commands import Result
 from ..diagnosis.table import SIGNATURES
-from ..survey.boot import version_key
 from .host import NEEDS_LIVE_HOST, Host, addresses, explained
 
 _THREADS = 256
@@ -88,7 +89,7 @@ def _compiler(host: Host) -> str | None:
     """The plan's nvcc, or else the one that the host's users get."""
     if host.wanted.requires("cuda"):
         return f"{host.wanted.get('cuda.home')}/bin/nvcc"
-    toolkits = sorted(host.survey.software.toolkits, key=lambda toolkit: version_key(toolkit.version), reverse=True)
+    toolkits = sorted(host.survey.software.toolkits, key=lambda toolkit: LooseVersion(toolkit.version), reverse=True)
     candidates = ("nvcc", "/usr/local/cuda/bin/nvcc", *(f"{toolkit.home}/bin/nvcc" for toolkit in toolkits))
     return next(filter(None, map(host.runner.which, candidates)), None)
 
@@ -117,7 +118,7 @@ def _output(result: Result) -> str:
 
 
 def _failure(summary: str, output: str, devices: tuple[str, ...]) -> Check:
-    cause, fix = "cuda_kernel_failed", "Mend any failed driver check first. Then look for NVRM lines in dmesg."
+    cause, fix = "cuda_kernel_failed", "Start with any failed driver check. Then look for NVRM lines in dmesg."
     if _BUSY.search(output):
         cause, fix = "gpu_busy", "A job holds the GPU or its memory. Verify when it has ended."
     evidence = "\n".join(output.splitlines()[-_EVIDENCE_LINES:])

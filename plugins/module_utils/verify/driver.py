@@ -70,7 +70,7 @@ def driver_bound(host: Host) -> Check:
 
 
 def driver_answers(host: Host) -> Check:
-    if not host.survey.live:
+    if not host.answers:
         return skipped("driver_answers", NEEDS_LIVE_HOST)
     answer = host.listing
     listed = {gpu: row for gpu, row in answer.rows.items() if row[0].startswith("GPU-")}

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import stat
 
+from ansible.module_utils.compat.version import LooseVersion
+
 from ..checks import Check, failed, passed, skipped
-from ..survey.boot import version_key
 from ..vendor_tests import gdrcopy
 from .host import Host, explained, known_fault
 
 _WHY_NO_PEERMEM = ("peermem_stub", "peermem_symbol_mismatch", "peer_memory_api_missing")
-FIRST_DMABUF_KERNEL = (5, 12)
+FIRST_DMABUF_KERNEL = "5.12"
 _NODE = "/dev/gdrdrv"
 
 
@@ -24,7 +25,7 @@ def why_no_dmabuf(host: Host) -> str | None:
     """The open modules drive only Turing and newer, and came with CUDA 11.7, which covers DMA-BUF's other needs."""
     if host.driver_flavor != "open":
         return "the open NVIDIA modules are not loaded"
-    if version_key(host.survey.boot.running_kernel or "") < FIRST_DMABUF_KERNEL:
+    if LooseVersion(host.survey.boot.running_kernel or "0") < FIRST_DMABUF_KERNEL:
         return "the kernel is older than 5.12"
     return None
 

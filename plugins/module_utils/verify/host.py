@@ -29,6 +29,14 @@ class Host:
     # For each run of a test on one GPU, in seconds.
     timeout: float = 120
 
+    def __post_init__(self) -> None:
+        self.runner = self.tree.programs(self.runner)
+
+    @property
+    def answers(self) -> bool:
+        """Whether programs that only read can be asked."""
+        return self.survey.live or self.tree.replays
+
     @cached_property
     def gpus(self) -> list[PciDevice]:
         """The GPUs that this host should drive. It may have set some aside for guests, but not all."""

@@ -8,7 +8,7 @@ import re
 from .. import topology
 from ..checks import Check, failed, passed, skipped
 from ..survey.model import RdmaPort
-from ..survey.system import assignments
+from ..survey.tree import assignments
 from .host import NEEDS_LIVE_HOST, Host, known_fault
 
 # A job inherits the limits of the daemon that starts it, whatever limits.conf says.
@@ -84,6 +84,19 @@ def roce_gid(host: Host) -> Check:
         summary = f"/etc/nccl.conf sets NCCL_IB_GID_INDEX={chosen}, which is not a routable RoCE v2 GID on every port."
         return known_fault("roce_gid", summary, "roce_wrong_gid", evidence=evidence)
     return passed("roce_gid", "Every GPU's RoCE port has a routable v2 GID.", evidence=evidence)
+
+
+def nccl(host: Host) -> Check:
+    if not (
+        host.wanted.strict and host.wanted.get("nccl.enabled") and "nccl" in (host.wanted.get("staged") or ["nccl"])
+    ):
+        return skipped("nccl", "The plan does not set NCCL_IB_HCA.")
+    # NCCL never overwrites a variable, so the first line that sets one wins.
+    found = assignments(host.tree.lines("/etc/nccl.conf")[::-1]).get("NCCL_IB_HCA")
+    if found == (wanted := topology.nccl_ib_hca(topology.pairs(host.survey))):
+        return passed("nccl", f"/etc/nccl.conf sets NCCL_IB_HCA={found}.")
+    summary = f"/etc/nccl.conf has NCCL_IB_HCA={found or ''}, and the GPUs' ports are {wanted}."
+    return failed("nccl", summary, cause="nccl_wrong_ports", fix="Run site.yml with nccl_enabled=true.")
 
 
 def memlock(host: Host) -> Check:

@@ -22,7 +22,7 @@ def fabric_manager(host: Host) -> Check:
     if kind is None:
         return skipped(_ID, "There is no NVSwitch for this host to manage.")
     service = _IMEX if kind == "imex" else _MANAGER
-    if not host.survey.live:
+    if not host.answers:
         return skipped(_ID, NEEDS_LIVE_HOST)
     # A wrong version comes first, since it is why the service is not running.
     version = _version(host, service)
@@ -30,6 +30,9 @@ def fabric_manager(host: Host) -> Check:
         summary = f"The driver is {host.driver_version}, but {service} is {version}."
         return known_fault(_ID, summary, "fabric_manager_version_mismatch")
     running = _runs(host, service)
+    # A capture holds no processes, and neither nvlsm nor a driver container's service has a unit.
+    if not host.survey.live and (kind == "nvlink5" if running else not version):
+        return skipped(_ID, NEEDS_LIVE_HOST)
     if service == _MANAGER and not running:
         return known_fault(_ID, "Fabric Manager is not running.", "fabric_manager_not_running")
     if kind == "nvlink5" and "nvlsm" not in host.processes:

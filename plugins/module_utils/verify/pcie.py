@@ -57,7 +57,7 @@ def _iommu_groups(host: Host, types: dict[str, str]) -> Check:
         fix = "Reboot. If it stays on, compare /proc/cmdline with the plan's kernel_args."
         return failed("iommu", "The IOMMU is still on.", cause="kernel_args_not_applied", fix=fix, evidence=evidence)
     if "identity" not in types.values():
-        return skipped("iommu", "No GPU or NIC is in a domain of this host's own.")
+        return skipped("iommu", "No GPU or NIC is in an IOMMU domain that this host controls.")
     return passed("iommu", "The IOMMU passes the GPUs' and NICs' DMA through.", evidence=evidence)
 
 
@@ -73,7 +73,7 @@ def acs(host: Host) -> Check:
         if bridge.address in found.crossed and bridge.acs_control is not None
     )
     if switches := tuple(found.switch_redirects):
-        summary = f"ACS on {', '.join(switches)} sends peer traffic through the CPU."
+        summary = f"ACS sends peer traffic through the CPU at {', '.join(switches)}."
         if topology.why_acs_must_stay(survey) or survey.secure_boot.enabled:
             fix = topology.acs_cure(survey)
             return failed("acs", summary, cause="acs_enabled", fix=fix, evidence=evidence, devices=switches)

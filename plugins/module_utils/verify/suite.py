@@ -1,4 +1,4 @@
-"""Every check, in order. All of them run, so that one pass finds every fault."""
+"""Every check, in order. All of them run, so that one failure hides no other."""
 
 from __future__ import annotations
 
@@ -58,6 +58,7 @@ READINGS = (
     Entry("bar1", pcie.bar1),
     Entry("rdma_ports", network.rdma_ports),
     Entry("roce_gid", network.roce_gid),
+    Entry("nccl", network.nccl),
     Entry("memlock", network.memlock),
 )
 # These make each GPU work.

@@ -6,8 +6,7 @@ import json
 from typing import Any
 
 from ..inputs import values
-from ..inputs.variables import Variable, optional
-from ..plan.context import REBOOT
+from ..inputs.variables import REBOOT, Variable, optional
 from .api.objects import Object
 
 dns_label = values.matching(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", "a name of small letters, digits and dashes")

@@ -9,7 +9,7 @@ from typing import Any
 from ...module_utils.entry import explain
 from ...module_utils.errors import HostError
 from ...module_utils.parsers.perftest import parse
-from ...module_utils.survey.facts import rebuild
+from ..facts import rebuild
 from . import schedule
 from .model import End, Node, Transfer
 

@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 _TRUE = ("true", "yes", "on", "y", "1")
 _FALSE = ("false", "no", "off", "n", "0")
-# No space, quote or shell character: these values end up in apt sources, unit files and files that a shell reads.
+# No space, quote or shell character: these values end up in package sources, unit files and files that a shell reads.
 _URL = r"(https?://[\w.:@%\[\]~-]+|file://)(/[\w.,:@%+=~/?&-]*)?"
 _PATH = r"/[\w.,:@%+=~/-]+"
 
@@ -100,7 +100,7 @@ def list_of(reader: Callable[[Any], T]) -> Callable[[Any], tuple[T, ...]]:
 
 
 def url(value: Any) -> str:
-    """Without its secrets, which so reach no plan. plugin_utils/revealing.py gives them to the task that fetches."""
+    """Without its secrets, which so reach no plan. plugin_utils/host_step.py gives them to the task that fetches."""
     return hidden(matching(_URL, "an http, https or file URL")(value))
 
 

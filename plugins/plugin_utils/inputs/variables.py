@@ -63,3 +63,7 @@ def misspelt(names: Iterable[str], known: list[str]) -> dict[str, str]:
     candidates = (name for name in names if name[:2] in initials and name not in known)
     matches = ((name, difflib.get_close_matches(name, known, n=1, cutoff=0.91)) for name in candidates)
     return {name: close[0] for name, close in matches if close}
+
+
+# Hosts and clusters both heed it.
+REBOOT = Variable("gpudirect_reboot", values.choice("auto", "never", "force", false="never"), "auto")

@@ -6,23 +6,17 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ...module_utils.survey.model import Survey
+from ...module_utils.survey.model import LoadedModule, ModuleFile, Survey
 from ..inputs import values
 from ..inputs.findings import Findings
-from ..inputs.variables import Settings, Variable, optional, switch
+from ..inputs.variables import REBOOT, Settings, Variable, optional, switch
 from .catalog.releases import Cuda
 from .hardware import Hardware
-from .platforms.debian.releases import Cpu, Platform
+from .platforms.interface import Cpu, Family, Platform
 from .resolution import Resolutions
-
-# A role's part of the plan. `enabled` is always there. The planner also looks for `install` (packages to install
-# now), `repositories` (for apt_pinned_repo), `downloads` (URLs), `builds` (what will be compiled, in words)
-# and `arguments` (for the kernel).
-Section = dict[str, Any]
 
 MIRROR = optional("gpudirect_mirror", values.base_url)
 PROXY = optional("gpudirect_proxy", values.url)
-REBOOT = Variable("gpudirect_reboot", values.choice("auto", "never", "force", false="never"), "auto")
 KEEP = Variable("gpudirect_keep_installed", values.boolean, False)
 VARIABLES = (MIRROR, PROXY, REBOOT, KEEP)
 
@@ -44,6 +38,15 @@ class Run:
     turn: str | None = None
     # What the trial build said, if it has run.
     trial: Mapping[str, Any] | None = None
+    # What differs on the host, by role and by kind of want, if that has been asked.
+    drift: Mapping[str, Mapping[str, list[str]]] | None = None
+    # For a plan that is made again while roles are at work: the one that started them.
+    earlier: Mapping[str, Any] | None = None
+
+    @property
+    def at_work(self) -> list[str]:
+        """The roles of this call, or of the one that this plan is made again for."""
+        return sorted(self.earlier["roles"] if self.earlier else self.roles)
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,10 @@ class Host:
     def kernel(self) -> str | None:
         """The kernel to stage for."""
         return self.survey.boot.next_kernel
+
+    @property
+    def family(self) -> Family:
+        return self.platform.family
 
     @property
     def arm(self) -> bool:
@@ -107,6 +114,12 @@ class Driver:
     version: str | None = None
     # Whether the installed release gives way to its branch's newest.
     upgrade: bool = False
+
+    @classmethod
+    def of(cls, module: LoadedModule | ModuleFile | None, reason: str = "It is installed.") -> Driver | None:
+        if module and module.flavor and module.version and module.version[:3].isdigit():
+            return cls(int(module.version[:3]), module.flavor, "datacenter", reason, version=module.version)
+        return None
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,6 @@ def check(ctx: Context, roles: list[str]) -> None:
         if roles and free[mount] < needed:
             message = (
                 f"{mount} has {free[mount]} MiB free, and the work needs {needed} MiB there. "
-                "Free some room (`apt-get autoremove` removes old kernels), or grow the file system."
+                f"Free some room (`{ctx.family.words['clean']}` removes old kernels), or grow the file system."
             )
             ctx.findings.block("disk_space", message, *roles)

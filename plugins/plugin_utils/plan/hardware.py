@@ -3,32 +3,20 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from ...module_utils import topology
 from ...module_utils.survey.model import MELLANOX, NVIDIA, PciDevice, Survey
 from ..inputs import values
 from ..inputs.findings import Findings
 from ..inputs.variables import Settings, Variable
 from .catalog.gpus import ARCHITECTURES, MODELS, UNKNOWN, Gpu, identify
+from .catalog.nics import NIC_MODELS, OFED_NICS
 from .catalog.pci_ids import GRACE_ATTACHED, among
 
-_NIC_MODELS = {
-    "1013": "ConnectX-4",
-    "1015": "ConnectX-4 Lx",
-    "1017": "ConnectX-5",
-    "1019": "ConnectX-5 Ex",
-    "101b": "ConnectX-6",
-    "101d": "ConnectX-6 Dx",
-    "101f": "ConnectX-6 Lx",
-    "1021": "ConnectX-7",
-    "1023": "ConnectX-8",
-    "a2d6": "BlueField-2",
-    "a2dc": "BlueField-3",
-}
-# ConnectX-4 and later, and BlueField. OFED dropped the cards before them in release 5.1.
-_OFED_NICS = "1013-10ff a2d0-a2ff"
 # Models that are mostly sold on boards with NVSwitches.
 _SXM_GPUS = ("20b0", "20b2", "2330", "2335")
 
@@ -59,7 +47,7 @@ _read_gpu = _device(
     {number: model.name for number, model in MODELS.items()},
     " ".join(row.ids for row in ARCHITECTURES),
 )
-_read_nic = _device(MELLANOX, "020000", _NIC_MODELS, _OFED_NICS)
+_read_nic = _device(MELLANOX, "020000", NIC_MODELS, OFED_NICS)
 TARGET_GPU = Variable("gpudirect_target_gpu", values.list_of(_read_gpu), _NO_DEVICES)
 TARGET_NIC = Variable("gpudirect_target_nic", values.list_of(_read_nic), _NO_DEVICES)
 TARGET_NVSWITCH = Variable("gpudirect_target_nvswitch", values.boolean, False)
@@ -73,7 +61,8 @@ GPU_ROLES = ("cuda", "gdrcopy", "dpdk_gpudev", "perftest")
 class Hardware:
     gpus: tuple[Gpu, ...]
     nics: tuple[PciDevice, ...]
-    nvswitch: bool
+    # nvswitch, nvlink5 or imex; None on a host that has no fabric to manage.
+    fabric: str | None
     # Whether this is an image build, for devices that the machine does not have.
     image: bool
 
@@ -87,7 +76,23 @@ class Hardware:
 
     @property
     def nics_that_ofed_dropped(self) -> list[str]:
-        return [nic.address for nic in self.nics if nic.vendor == MELLANOX and not among(nic.device, _OFED_NICS)]
+        return [nic.address for nic in self.nics if nic.vendor == MELLANOX and not among(nic.device, OFED_NICS)]
+
+    def in_words(self, survey: Survey) -> str:
+        gpus = Counter(f"{gpu.model.name}{' vGPU' * gpu.vgpu}" for gpu in self.gpus)
+        cards = {nic.address.partition(".")[0]: nic for nic in self.nics if not nic.virtual_function}
+        nics = Counter(NIC_MODELS.get(nic.device, f"NIC {nic.vendor}:{nic.device}") for nic in cards.values())
+        links = {
+            f"{'RoCE' if port.link_layer == 'Ethernet' else port.link_layer} {port.rate_gbps:g} Gb/s"
+            for nic in self.nics
+            for _name, port in topology.ports(survey, nic)
+            if port.active and port.rate_gbps
+        }
+        gpu_words, nic_words = (", ".join(f"{n} x {name}" for name, n in kind.items()) for kind in (gpus, nics))
+        return (
+            f"{'An image for ' * self.image}{gpu_words or 'no GPU'}{' with NVSwitch' * bool(self.fabric)}, "
+            f"{nic_words or 'no RDMA NIC'}" + (f" ({', '.join(sorted(links))})" if links else "")
+        )
 
 
 def choose(survey: Survey, settings: Settings, findings: Findings) -> Hardware:
@@ -116,12 +121,25 @@ def choose(survey: Survey, settings: Settings, findings: Findings) -> Hardware:
             )
     if image:
         _check_image(survey, settings, findings, gpus)
-        return Hardware(gpus, settings[TARGET_NIC], settings[TARGET_NVSWITCH], image)
+        return Hardware(gpus, settings[TARGET_NIC], _fabric(survey, gpus, settings[TARGET_NVSWITCH], image), image)
     if settings.named(TARGET_NIC):
         findings.block("bad_value", f"{TARGET_NIC.name} is for image builds, which need {TARGET_GPU.name} too.")
     nics = tuple(nic for nic in survey.nics if nic.address not in survey.assigned_devices and not nic.switch_manager)
     nvswitch = any(switch.address not in survey.assigned_devices for switch in survey.nvswitches)
-    return Hardware(gpus, nics, nvswitch, image)
+    return Hardware(gpus, nics, _fabric(survey, gpus, nvswitch, image), image)
+
+
+def _fabric(survey: Survey, gpus: tuple[Gpu, ...], nvswitch: bool, image: bool) -> str | None:
+    fabrics = {gpu.model.fabric for gpu in gpus}
+    if any(gpu.vgpu for gpu in gpus):
+        return None
+    if "imex" in fabrics:
+        return "imex"
+    # A guest manages the switches only if it was given them.
+    has_board = nvswitch or image or not survey.system.guest
+    if ("nvlink5" in fabrics and has_board) or any(nic.switch_manager for nic in survey.nics):
+        return "nvlink5"
+    return "nvswitch" if nvswitch else None
 
 
 def _check_image(survey: Survey, settings: Settings, findings: Findings, gpus: tuple[Gpu, ...]) -> None:

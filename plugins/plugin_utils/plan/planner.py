@@ -2,48 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict
-from typing import Any, Protocol
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, replace
+from typing import Any, TypedDict
 
 from ...module_utils.survey.model import Survey
 from ..inputs.findings import Finding, Findings
-from ..inputs.variables import Settings, Variable, misspelt, switch
-from . import context, disk, hardware, preflight, reboot, rollout, source_fixes, swap
-from .components import acs, bluefield, cuda, dkms, gdrcopy, iommu, nccl, nouveau, perftest
-from .components import doca_ofed as doca
-from .components import dpdk_gpudev as dpdk
-from .context import PROXY, REBOOT, Context, Host, Run, Section
-from .platforms.debian.releases import CPUS, PLATFORMS, Cpu, Platform
+from ..inputs.variables import REBOOT, Settings, Variable, misspelt
+from . import context, disk, hardware, preflight, reboot, rollout, source_fixes, steps, swap
+from .context import PROXY, Context, Host, Run
+from .platforms import supported
+from .preflight import Preflight
+from .reboot import Reboot
+from .registry import COMPONENTS, variables_of
 from .resolution import Resolutions
+from .rollout import Rollout
+from .section import Changed, Repository, Sections, Wants
 from .stack import driver, rdma, toolkit
+from .swap import Swap, Trial
 
-
-class Component(Protocol):
-    """One file of this package for each role."""
-
-    @property
-    def VARIABLES(self) -> Iterable[Variable[Any]]: ...  # noqa: N802
-
-    @property
-    def plan(self) -> Callable[[Context], Section]: ...
-
-
-# By role, in the order in which site.yml runs them.
-COMPONENTS: dict[str, Component] = {
-    "dkms": dkms,
-    "doca_ofed": doca,
-    "rdma_core": rdma,
-    "cuda": cuda,
-    "gdrcopy": gdrcopy,
-    "dpdk_gpudev": dpdk,
-    "perftest": perftest,
-    "nouveau": nouveau,
-    "iommu": iommu,
-    "acs": acs,
-    "bluefield": bluefield,
-    "nccl": nccl,
-}
 SHARED_VARIABLES: tuple[Variable[Any], ...] = (
     *context.VARIABLES,
     *hardware.VARIABLES,
@@ -54,8 +31,42 @@ SHARED_VARIABLES: tuple[Variable[Any], ...] = (
 )
 
 
-def variables_of(role: str) -> list[Variable[Any]]:
-    return [switch(role), *COMPONENTS[role].VARIABLES]
+class Plan(TypedDict):
+    """All that a run knows of a host between tasks. Each role's section is in it too, under the role's name."""
+
+    format: int
+    platform: dict[str, str]
+    hardware: str
+    installed: dict[str, str | None]
+    kernel: str | None
+    kernel_args: list[str]
+    driver: dict[str, Any]
+    rdma_path: str
+    rdma_possible: bool
+    rdma_reason: str
+    source_fixes: list[dict[str, str]]
+    dkms_overrides: Changed
+    moves: list[dict[str, str]]
+    removes: list[str]
+    swap: Swap
+    reboot: Reboot
+    rollout: Rollout
+    image: bool
+    start_now: bool
+    proxy: str | None
+    environment: dict[str, str]
+    # All at once, before the first package: a source of the user's that one of ours replaces may be broken.
+    repositories: list[Repository]
+    fetches: list[str]
+    preflight: Preflight
+    trial: Trial
+    drift: steps.Drift
+    due: steps.Due
+    # The roles of this call, and with them those that came earlier in the playbook.
+    roles: list[str]
+    staged: list[str]
+    warnings: list[dict[str, Any]]
+    blockers: list[dict[str, Any]]
 
 
 def variable_names() -> list[str]:
@@ -64,52 +75,73 @@ def variable_names() -> list[str]:
 
 def make_plan(survey: Survey, given: Mapping[str, Any], run: Run | None = None) -> dict[str, Any]:
     """Without `run`, plan for every role."""
-    run = run or Run(frozenset(COMPONENTS), frozenset(COMPONENTS))
     findings = Findings()
+    run = run or Run(frozenset(COMPONENTS), frozenset(COMPONENTS))
     ctx = _choose_stack(survey, _settings(given, findings), findings, run)
-    sections = {role: component.plan(ctx) for role, component in COMPONENTS.items()}
+    sections: Sections = {role: component.plan(ctx) for role, component in COMPONENTS.items()}
     active = {role: section for role, section in sections.items() if section["enabled"]}
+    if run.applied:
+        needs = {need for role in run.roles & active.keys() for need in COMPONENTS[role].needs}
+        brought = {need for need in needs if COMPONENTS[need].brought_along}
+        ctx = replace(ctx, run=replace(run, roles=run.roles | brought, staged=run.staged | brought))
+    plan = _across_roles(ctx, sections, active)
+    if plan["blockers"]:
+        plan["preflight"]["needed"] = plan["trial"]["needed"] = False
+        plan["drift"]["wants"] = {}
+    return {**plan, **sections}
+
+
+def _across_roles(ctx: Context, sections: Sections, active: Sections) -> Plan:
+    run, had = ctx.run, ctx.family.drivers.installed(ctx)
     staged = [section for role, section in active.items() if role in run.staged]
     questions = preflight.plan(ctx, active)
     disk.check(ctx, [role for role, section in active.items() if section.get("install") or section.get("builds")])
-    turn = rollout.plan(ctx, sections)
-    changes = {
-        "source_fixes": source_fixes.plan(ctx, sections),
-        "dkms_overrides": source_fixes.overrides(ctx, sections),
-        "moves": swap.moves(ctx, sections),
-        "removes": swap.removals(ctx, sections),
-        "swap": swap.plan(ctx, sections),
-    }
-    trial = swap.trial(ctx, sections)
-    blockers = [each for each in findings.blockers if _counts(each, run, active)]
-    return {
-        "format": 1,
-        "kernel": ctx.kernel,
-        "kernel_args": [argument for section in sections.values() for argument in section.get("arguments", [])],
-        "driver": asdict(ctx.driver),
-        "rdma_path": ctx.rdma.path,
-        "rdma_possible": ctx.rdma.possible,
-        "rdma_reason": ctx.rdma.reason,
-        **sections,
-        **changes,
-        "reboot": reboot.plan(ctx, sections),
-        "rollout": turn,
-        "image": ctx.hardware.image,
-        "start_now": _can_start_now(ctx, sections),
-        "proxy": ctx.settings[PROXY],
-        "environment": ctx.environment,
-        # All at once, before the first package: a source of the user's that one of ours replaces may be breaking apt.
-        "repositories": [each for section in staged for each in section.get("repositories", [])],
-        "fetches": _fetches(staged),
-        "preflight": {**questions, "needed": questions["needed"] and not blockers},
-        "trial": {**trial, "needed": trial["needed"] and not blockers},
-        "staged": sorted(run.staged),
-        "warnings": [each.to_dict() for each in findings.warnings if each.concerns(run.staged)],
-        "blockers": [each.to_dict() for each in blockers],
-    }
+    rebooting, swapping = reboot.plan(ctx, sections), swap.plan(ctx, sections)
+    repositories = [each for section in staged for each in section.get("repositories", [])]
+    overrides = source_fixes.overrides(ctx, sections)
+    # Before any package, whose own script starts the build.
+    wants = Wants(repositories=repositories, source_fixes=overrides) if repositories else {}
+    drift, due = steps.plan(ctx, sections, wants, swapping)
+    return Plan(
+        format=1,
+        platform={"family": ctx.family.name, "name": ctx.platform.name},
+        hardware=ctx.hardware.in_words(ctx.survey),
+        installed={
+            "driver": f"{had.flavor} {had.version or had.branch}" if had else None,
+            "cuda": " and ".join(each.version for each in ctx.survey.software.toolkits) or None,
+        },
+        kernel=ctx.kernel,
+        kernel_args=[argument for section in sections.values() for argument in section.get("arguments", [])],
+        driver=asdict(ctx.driver),
+        rdma_path=ctx.rdma.path,
+        rdma_possible=ctx.rdma.possible,
+        rdma_reason=ctx.rdma.reason,
+        rollout=rollout.plan(ctx, sections, rebooting["needed"] and not rebooting["pending"]),
+        source_fixes=source_fixes.plan(ctx, sections),
+        dkms_overrides=overrides,
+        moves=swap.moves(ctx, sections),
+        removes=swap.removals(ctx, sections),
+        swap=swapping,
+        reboot=rebooting,
+        image=ctx.hardware.image,
+        start_now=_can_start_now(ctx, sections),
+        proxy=ctx.settings[PROXY],
+        environment=ctx.environment,
+        repositories=repositories,
+        fetches=_fetches(staged),
+        preflight=questions,
+        trial=swap.trial(ctx, sections),
+        drift=drift,
+        due=due,
+        roles=run.at_work,
+        staged=sorted(run.staged),
+        # Last, since all of the above may add to them.
+        warnings=[each.to_dict() for each in ctx.findings.warnings if each.concerns(run.staged)],
+        blockers=[each.to_dict() for each in ctx.findings.blockers if _counts(each, run, active)],
+    )
 
 
-def _counts(blocker: Finding, run: Run, active: Mapping[str, Section]) -> bool:
+def _counts(blocker: Finding, run: Run, active: Sections) -> bool:
     if blocker.id == "bad_value":
         # It counts even when, without that value, its role would be off.
         return not run.roles or blocker.concerns(run.roles)
@@ -136,34 +168,20 @@ def _choose_stack(survey: Survey, settings: Settings, findings: Findings, run: R
     if devices.image and settings[REBOOT] != "never":
         message = f"{hardware.TARGET_GPU.name} stages an image for other hardware. Set {REBOOT.name}=never with it."
         findings.block("image_needs_no_reboot", message)
-    platform, cpu = _platform(survey, findings)
-    host = Host(survey, settings, findings, run, platform, cpu, devices, Resolutions(run.preflight, findings))
+    platform, cpu = supported.identify(survey, findings)
+    resolutions = Resolutions(run.preflight, findings, platform.family.words["manager"])
+    host = Host(survey, settings, findings, run, platform, cpu, devices, resolutions)
     chosen = driver.choose(host)
     return Context(**vars(host), driver=chosen, toolkit=toolkit.choose(host, chosen), rdma=rdma.choose(host, chosen))
 
 
-def _platform(survey: Survey, findings: Findings) -> tuple[Platform, Cpu]:
-    """Where either is unsupported or unknown, planning goes on with the first row, to find the other blockers."""
-    system, first = survey.system, next(iter(PLATFORMS.values()))
-    platform = PLATFORMS.get((system.os_id or "", system.os_version or ""))
-    if system.os_id is None:
-        findings.warn("os_unknown", f"There is no /etc/os-release, so the plan assumes {first.name}.")
-    elif platform is None:
-        supported = ", ".join(each.name for each in PLATFORMS.values())
-        found = " ".join(filter(None, (system.os_id, system.os_version)))
-        findings.block("unsupported_os", f"This host runs {found}. Install one of {supported}.")
-    if system.arch not in (None, *CPUS):
-        findings.block("unsupported_architecture", f"This host is {system.arch}. Use one of {', '.join(CPUS)}.")
-    return platform or first, CPUS.get(system.arch or "", CPUS["x86_64"])
-
-
-def _can_start_now(ctx: Context, sections: Mapping[str, Section]) -> bool:
+def _can_start_now(ctx: Context, sections: Sections) -> bool:
     """Whether the staged modules and services can start safely without a reboot."""
     booted = ctx.survey.live and ctx.survey.system.systemd_running and not ctx.hardware.image
     return booted and not any(reboot.module_reasons(ctx, sections))
 
 
-def _fetches(sections: Iterable[Section]) -> list[str]:
+def _fetches(sections: Iterable[Mapping[str, Any]]) -> list[str]:
     """Every repository and file that the host fetches, besides its distribution's own sources."""
     found: list[str | None] = []
     for section in sections:

@@ -1,23 +1,33 @@
-"""What the plan asks apt before the first change, and the blockers that a repository's failure makes."""
+"""What the plan asks the package manager before the first change, and the blockers of a failed repository."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from typing import Any, TypedDict
 
 from . import swap
-from .context import Context, Section
+from .context import Context
 from .resolution import Choice
+from .section import Repository, Sections
 
-# These roles put their own choices to apt. Any other's packages are simply all needed.
+# These roles put their own choices. Any other's packages are simply all needed.
 _OWN_CHOICES = ("cuda", "doca_ofed")
 
 
-def plan(ctx: Context, sections: Mapping[str, Section]) -> Section:
+class Preflight(TypedDict):
+    needed: bool
+    groups: list[dict[str, Any]]
+    way_back: bool
+    repositories: list[Repository]
+
+
+def plan(ctx: Context, sections: Sections) -> Preflight:
     asked = {group["id"] for group in ctx.resolutions.groups}
     for role, section in sections.items():
         if section.get("install") and role not in (*asked, *_OWN_CHOICES):
             choice = Choice(f"the packages of the {role} role", section["install"])
-            ctx.resolutions.pick(role, role, [choice], f"Check the host's apt sources, or set {role}_enabled=false.")
+            ctx.resolutions.pick(
+                role, role, [choice], f"Check the host's package sources, or set {role}_enabled=false."
+            )
     owners = {each["name"]: role for role, section in sections.items() for each in section.get("repositories", [])}
     for error in (ctx.run.preflight or {}).get("repository_errors", []):
         roles = [owners[error["name"]]] if error["name"] in owners else []

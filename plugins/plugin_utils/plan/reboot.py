@@ -4,29 +4,41 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from typing import TypedDict
 
 from ...module_utils.boot.arguments import Rules
 from ...module_utils.survey.boot import FUTILE_REBOOT
 from ..inputs import values
-from ..inputs.variables import Variable
-from . import rollout
-from .components import nouveau
-from .context import REBOOT, Context, Section
+from ..inputs.variables import REBOOT, Variable
+from .context import Context
+from .section import File, Sections
+from .stack import service
 
 TIMEOUT = Variable("gpudirect_reboot_timeout", values.whole_number, 1800)
 VARIABLES = (TIMEOUT,)
 
-Sections = Mapping[str, Section]
 _RDMA_MODULES = ("ib_core", "mlx5_core")
 _ADVICE = {
-    "kernel_args_not_applied": "Something else than /boot/grub/grub.cfg sets them: another boot loader, say, or PXE.",
+    "kernel_args_not_applied": "Something other than /boot/grub/grub.cfg sets them: another boot loader, say, or PXE.",
     "reboot_changed_nothing": "See which kernel and initramfs the host really boots, and what those load.",
 }
 _NOT_AGAIN = f"No run reboots for that again until something changes, or you delete {FUTILE_REBOOT}."
 
 
-def plan(ctx: Context, sections: Sections) -> Section:
+class Reboot(TypedDict):
+    needed: bool
+    reasons: list[str]
+    pending: str | None
+    dangers: list[dict[str, str]]
+    timeout: int
+    # What fails the host if this plan is made just after its reboot.
+    survivors: list[dict[str, str]]
+    marker: File
+    marker_is_stale: bool
+
+
+def plan(ctx: Context, sections: Sections) -> Reboot:
     boot = ctx.survey.boot
     causes = dict.fromkeys(module_reasons(ctx, sections), "reboot_changed_nothing")
     for section in sections.values():
@@ -46,7 +58,6 @@ def plan(ctx: Context, sections: Sections) -> Section:
         "pending": obstacle and f"A reboot is due, because {'; '.join(reasons)}. {obstacle}",
         "dangers": dangers + (survivors if boot.futile_reboot == state else []),
         "timeout": ctx.settings[TIMEOUT],
-        # What fails the host if this plan is made just after its reboot.
         "survivors": survivors,
         "marker": {"path": FUTILE_REBOOT, "content": state},
         "marker_is_stale": boot.futile_reboot not in (None, state),
@@ -65,7 +76,7 @@ def module_reasons(ctx: Context, sections: Sections) -> Iterator[str]:
     """Why the staged modules cannot start in the running kernel."""
     boot, modules = ctx.survey.boot, ctx.survey.modules
     if sections["nouveau"]["enabled"]:
-        yield from (f"{name} is loaded" for name in nouveau.MODULES if name in modules.loaded)
+        yield from (f"{name} is loaded" for name in sections["nouveau"]["modules"] if name in modules.loaded)
     if sections["dkms"]["enabled"] and boot.running_kernel != boot.next_kernel:
         yield f"the modules are for kernel {boot.next_kernel}, and {boot.running_kernel} is running"
         return
@@ -89,7 +100,7 @@ def _obstacle(ctx: Context) -> str | None:
         return f"{REBOOT.name} is never: reboot the host, and run the playbook again."
     if ctx.run.on_controller:
         return "Ansible runs on this machine: reboot it, and run the playbook again."
-    return rollout.busy(ctx.survey.activity, ctx.settings, ctx.run.turn)
+    return service.busy(ctx.survey.activity, ctx.settings, ctx.run.turn)
 
 
 def _dangers(ctx: Context, sections: Sections) -> Iterator[dict[str, str]]:
@@ -116,7 +127,8 @@ def _boot_dangers(ctx: Context) -> Iterator[dict[str, str]]:
     boot, dkms = ctx.survey.boot, ctx.survey.modules.dkms
     if boot.default_fault:
         message = (
-            f"{boot.default_fault}. Correct GRUB's default or its menu (`update-grub`), and run the playbook again."
+            f"{boot.default_fault}. Correct GRUB's default or its menu (`{ctx.family.words['menu']}`), "
+            "and run the playbook again."
         )
         yield {"id": "boot_entry_unsafe", "message": message}
         return

@@ -1,21 +1,25 @@
-"""What remove.yml takes back: a pure function of what the survey found of ours, whatever the variables now ask for."""
+"""What remove.yml removes: a pure function of what the survey found of ours, whatever the variables now ask for."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ...module_utils import topology
 from ...module_utils.builds.build import WORK_FOLDER
 from ...module_utils.survey.model import Survey
 from ..inputs.findings import Findings
-from ..inputs.variables import Settings, switch
-from . import rollout
-from .components import nouveau
-from .context import REBOOT
+from ..inputs.variables import REBOOT, Settings, Variable
+from .catalog.gpus import RIVAL_MODULES
+from .platforms import supported
+from .registry import COMPONENTS
+from .stack import service
 
-NCCL = switch("nccl")
-VARIABLES = (REBOOT, rollout.DRAINED, NCCL)
+_EDITS = [component.edits for component in COMPONENTS.values() if component.edits]
+VARIABLES: tuple[Variable[Any], ...] = (
+    REBOOT,
+    service.DRAINED,
+    *(variable for edits in _EDITS for variable in edits.variables),
+)
 
 
 def plan_removal(survey: Survey, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -27,24 +31,25 @@ def plan_removal(survey: Survey, given: Mapping[str, Any]) -> dict[str, Any]:
         findings.block("captured_tree", "gpudirect_root is for plan.yml and verify.yml. Unset it to change a host.")
     guest_driver = ours.guest_installer and survey.software.runfile_driver is not None
     in_use = ours.packages or guest_driver or survey.builds.installed
-    if in_use and (obstacle := rollout.busy(survey.activity, settings)):
+    if in_use and (obstacle := service.busy(survey.activity, settings)):
         message = f"This run would remove the GPU stack from a host that is in service. {obstacle}"
-        findings.block(rollout.busy_cause(survey.activity), message)
-    ib_hca = topology.nccl_ib_hca(topology.pairs(survey))
+        findings.block(service.busy_cause(survey.activity), message)
+    lines = [{"path": path, "line": line} for edits in _EDITS for path, line in edits.lines(survey, settings)]
+    packaged = survey.software.has(supported.identify(survey, Findings())[0].family.packages.of_module("gdrdrv"))
     return {
         "services": survey.software.boot_services,
         # DKMS cannot remove a module whose source is gone, so these go before the builds.
-        "gdrdrv_versions": [] if survey.software.has("gdrdrv-dkms") else ours.gdrdrv_versions,
+        "gdrdrv_versions": [] if packaged else ours.gdrdrv_versions,
         "builds": sorted(survey.builds.installed),
         "guest_driver": guest_driver,
         "source_fixes": ours.source_fixes,
         "files": [{"path": path, "content": "", "wanted": False} for path in ours.files],
         # An initramfs may hold the blacklist after its file is gone, as it does when a removal was interrupted.
-        "modules": sorted({*ours.modules, *nouveau.MODULES}),
+        "modules": sorted({*ours.modules, *RIVAL_MODULES}),
         "kernels": survey.boot.kernels or [survey.boot.running_kernel],
         "kernel_arguments": ours.kernel_arguments,
-        # The file is the user's, and nothing marks the line. So it goes only on request, and if it is still ours.
-        "nccl_line": f"NCCL_IB_HCA={ib_hca}" if settings[NCCL] and ib_hca else None,
+        "lines": lines,
+        "nccl_line": next((each["line"] for each in lines if each["line"].startswith("NCCL_")), None),
         "cache": WORK_FOLDER,
         "systemd": survey.system.systemd_running,
         "notes": list(_notes(survey)),

@@ -1,4 +1,4 @@
-"""The plan's questions to apt, and the preflight's answers.
+"""The plan's questions to the package manager, and the preflight's answers.
 
 The plan cannot see what a repository holds. So it offers choices in order of preference, assumes the first, and plans
 again once the preflight has said which one really resolves.
@@ -15,7 +15,7 @@ from ..inputs.findings import Findings
 
 @dataclass(frozen=True)
 class Choice:
-    """One way to meet a need, in the form that apt_preflight takes."""
+    """One way to meet a need, in the form that the preflight takes."""
 
     id: str
     install: list[str]
@@ -26,7 +26,8 @@ class Choice:
 
 
 class Resolutions:
-    def __init__(self, preflight: Mapping[str, Any] | None, findings: Findings) -> None:
+    def __init__(self, preflight: Mapping[str, Any] | None, findings: Findings, manager: str) -> None:
+        self._manager = manager
         self._answers: Mapping[str, Any] = (preflight or {}).get("groups", {})
         self._findings = findings
         self._repository_failed = bool((preflight or {}).get("repository_errors"))
@@ -53,11 +54,13 @@ class Resolutions:
         # A repository that cannot be read is the cause then, and has a blocker of its own.
         if not self._repository_failed:
             reason = answer["rejected"][0]["reason"].rstrip(".")
-            self._findings.block("packages_unavailable", f"apt cannot install {ids[0]}: {reason}. {hint}", role)
+            self._findings.block(
+                "packages_unavailable", f"{self._manager} cannot install {ids[0]}: {reason}. {hint}", role
+            )
         return 0
 
     def versions(self, group: str) -> Mapping[str, str]:
-        """The packages that apt would install for a group, with their versions."""
+        """The packages that would be installed for a group, with their versions."""
         return self._answers.get(group, {}).get("install") or {}
 
     def withdraw(self, group: str) -> None:

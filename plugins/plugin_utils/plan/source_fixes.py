@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from ...module_utils.source_fixes.fix import APPLIES
 from ...module_utils.source_fixes.table import DKMS_NAMES, FIXES, NVIDIA, OFED, module_of
 from ..inputs import values
 from ..inputs.variables import Variable
 from .catalog import expected_faults
-from .context import Context, Host, Section
-from .platforms.debian import drivers as driver_packages
+from .context import Context
+from .section import Changed, Sections
+from .stack import kernel
 
 ENABLED = Variable("gpudirect_source_fixes", values.boolean, True)
 VARIABLES = (ENABLED,)
@@ -19,16 +21,9 @@ _ROLES = {NVIDIA: "cuda", OFED: "doca_ofed"}
 _TITLES = {NVIDIA: "The NVIDIA driver", OFED: "DOCA-OFED"}
 
 
-def kernel_needs(host: Host) -> list[str]:
-    for found in (host.survey.modules.kernel_needs, host.resolutions.examined.get("kernel_needs")):
-        if found is not None:
-            return list(found)
-    return [] if host.survey.live else expected_faults.kernel_needs(host.kernel or "")
-
-
-def plan(ctx: Context, sections: Mapping[str, Section]) -> list[dict[str, str]]:
+def plan(ctx: Context, sections: Sections) -> list[dict[str, str]]:
     """The fixes that the builds will use."""
-    needs, used = kernel_needs(ctx), []
+    needs, used = kernel.needed_fixes(ctx), []
     for fix in (fix for fix in FIXES if fix.id in needs and sections[_ROLES[fix.module]]["enabled"]):
         role, title = _ROLES[fix.module], _TITLES[fix.module]
         verdict = _faults(ctx, fix.module, sections[role]).get(fix.id)
@@ -49,7 +44,7 @@ def plan(ctx: Context, sections: Mapping[str, Section]) -> list[dict[str, str]]:
     return used
 
 
-def overrides(ctx: Context, sections: Mapping[str, Section]) -> Section:
+def overrides(ctx: Context, sections: Sections) -> Changed:
     """For the module source_fixes. They are set whatever this kernel needs, since another may arrive."""
     names = [
         name for module, role in _ROLES.items() if role in ctx.run.staged for name in _names(module, sections[role])
@@ -58,11 +53,11 @@ def overrides(ctx: Context, sections: Mapping[str, Section]) -> Section:
     return {"present": names, "absent": []} if ctx.settings[ENABLED] else {"present": [], "absent": have}
 
 
-def _names(module: str, section: Section) -> Iterator[str]:
+def _names(module: str, section: Mapping[str, Any]) -> Iterator[str]:
     return (name for name in section.get("dkms", {}).get("name", []) if name in DKMS_NAMES[module])
 
 
-def _faults(ctx: Context, module: str, section: Section) -> Mapping[str, str]:
+def _faults(ctx: Context, module: str, section: Mapping[str, Any]) -> Mapping[str, str]:
     guest = section.get("vgpu")
     changes = section.get("replaces_driver") if module == NVIDIA else section.get("install")
     new: Mapping[str, str] | None = ctx.resolutions.examined.get("sources", {}).get(module)
@@ -73,7 +68,7 @@ def _faults(ctx: Context, module: str, section: Section) -> Mapping[str, str]:
         return own[-1]
     if module == NVIDIA:
         driver = ctx.driver
-        version = driver.version or (None if changes or guest else driver_packages.installed_version(ctx, driver))
+        version = driver.version or (None if changes or guest else ctx.family.drivers.installed_version(ctx, driver))
         # Debian's proprietary modules lack the call.
         spared = ctx.platform.own_branch and driver.flavor == "proprietary"
         if spared or expected_faults.driver_copes(driver.branch, version):

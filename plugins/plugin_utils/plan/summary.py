@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from .planner import COMPONENTS
+from .registry import COMPONENTS
 
 
 def summarise(plan: Mapping[str, Any]) -> dict[str, Any]:

@@ -2,25 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, TypedDict
 
-from ...module_utils.packages.apt.rollback import worth_keeping
-from ...module_utils.packages.stack import of_stack
+from ...module_utils.packages.stack import of_stack, worth_keeping
 from ..inputs import values
 from ..inputs.values import dotted
 from ..inputs.variables import Variable
-from .components import doca_ofed as doca
-from .context import KEEP, Context, Host, Section
-from .platforms.debian import drivers as driver_packages
+from .context import KEEP, Context, Host
+from .section import Sections
+from .stack import doca
 from .stack.driver import is_named
 
 TRIAL = Variable("gpudirect_trial_builds", values.boolean, True)
 ALLOW_REMOVAL = Variable("gpudirect_allow_removal", values.boolean, False)
 VARIABLES = (TRIAL, ALLOW_REMOVAL)
 
-Sections = Mapping[str, Section]
 _ROLES = ("doca_ofed", "cuda")
+
+
+class Swap(TypedDict):
+    needed: bool
+    keep: dict[str, str]
+    packages: dict[str, dict[str, str]]
+    ends_with: str | None
+
+
+class Trial(TypedDict):
+    needed: bool
+    modules: list[dict[str, Any]]
+    fetch_gdrcopy: bool
+    fetch_guest_driver: bool
 
 
 def at_stake(host: Host) -> bool:
@@ -48,14 +60,13 @@ def moves(ctx: Context, sections: Sections) -> list[dict[str, str]]:
 
 def _moves(ctx: Context, sections: Sections) -> Iterator[tuple[str, str, str, str, bool]]:
     driver, cuda, gdrcopy = ctx.driver, sections["cuda"], sections["gdrcopy"]
-    had = driver_packages.installed(ctx)
+    had = ctx.family.drivers.installed(ctx)
     if (
         cuda["enabled"]
         and had
         and (cuda["replaces_driver"] or (had.branch, had.flavor) != (driver.branch, driver.flavor))
     ):
-        offered = ctx.resolutions.versions("driver").get(driver.package or "")
-        new = driver.version or (offered and driver_packages.upstream(offered)) or driver.branch
+        new = driver.version or ctx.family.drivers.offered_version(ctx, driver) or driver.branch
         named = driver.kind == "vgpu" or is_named(ctx)
         yield "cuda", "the NVIDIA driver", f"{had.flavor} {had.version or had.branch}", f"{driver.flavor} {new}", named
     toolkits = [each.version for each in ctx.survey.software.toolkits]
@@ -77,14 +88,14 @@ def removals(ctx: Context, sections: Sections) -> list[str]:
         names += removed
         if (others := [name for name in removed if not of_stack(name)]) and not ctx.settings[ALLOW_REMOVAL]:
             message = (
-                f"The packages of the {role} role would make apt remove {', '.join(others)}, which is no part of the "
+                f"The packages of the {role} role would remove {', '.join(others)}, which is no part of the "
                 f"GPU or RDMA stack. If the host can do without that, set {ALLOW_REMOVAL.name}=true."
             )
             ctx.findings.block("removes_other_packages", message, role)
     return sorted(set(names))
 
 
-def plan(ctx: Context, sections: Sections) -> Section:
+def plan(ctx: Context, sections: Sections) -> Swap:
     roles = [role for role in _ROLES if role in ctx.run.staged and sections[role]["enabled"]]
     replaced = ctx.resolutions.replaced(roles)
     old = worth_keeping({name: versions[0] for name, versions in replaced.items()}, ctx.resolutions.removed(roles))
@@ -92,19 +103,20 @@ def plan(ctx: Context, sections: Sections) -> Section:
     if swapping and (lacking := [name for name in ctx.resolutions.unobtainable if name in old]):
         message = (
             f"The host's repositories no longer have the installed version of {', '.join(lacking)}. Should the swap "
-            "fail, that cannot be put back. To have a way back, put its file in /var/cache/apt/archives."
+            f"fail, it cannot be rolled back. To allow that, put its file in {ctx.family.words['cache']}."
         )
         ctx.findings.warn("no_way_back", message, *roles)
+    last = next((role for role in reversed(roles) if role in ctx.run.at_work), None)
     return {
-        "needed": swapping or ctx.survey.footprint.swap_begun,
+        "needed": bool(last) and (swapping or ctx.survey.footprint.swap_begun),
         "keep": old if swapping else {},
         "packages": {name: {"from": was, "to": new} for name, (was, new) in replaced.items() if new},
-        "ends_with": roles[-1] if roles else None,
+        "ends_with": last,
     }
 
 
-def trial(ctx: Context, sections: Sections) -> Section:
-    """A half-installed stack has nothing left to lose, and only going on can mend it."""
+def trial(ctx: Context, sections: Sections) -> Trial:
+    """A half-installed stack has nothing left to lose, and only going on can repair it."""
     half_installed = any(map(of_stack, ctx.survey.software.unfinished_packages))
     wanted = ctx.settings[TRIAL] and ctx.survey.live and at_stake(ctx) and not half_installed
     modules = list(_chain(ctx, sections)) if wanted else []
@@ -131,7 +143,7 @@ def _chain(ctx: Context, sections: Sections) -> Iterator[dict[str, Any]]:
         yield {"id": f"{name} of DOCA {ofed['version']} for {ctx.kernel}", "name": [name]}
     new_driver = bool(cuda) and (cuda["replaces_driver"] or ctx.driver.package in cuda["install"])
     driver = f"{ctx.driver.flavor} {ctx.driver.version or ctx.driver.branch}"
-    had_driver = driver_packages.installed(ctx) is not None
+    had_driver = ctx.family.drivers.installed(ctx) is not None
     if cuda and had_driver and (new_driver or (new_ofed and ctx.rdma.path == "peermem")):
         guest = cuda["vgpu"] if cuda["vgpu"] and cuda["vgpu"]["install"] else None
         installer = {key: guest["driver"][key] for key in ("installer", "source")} if guest else {}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
@@ -11,8 +10,8 @@ from typing import Any
 from ...module_utils.secrets import hidden
 from ...module_utils.source_fixes.fix import APPLIES
 from ...module_utils.source_fixes.table import FIXES
-from ...module_utils.survey.facts import from_facts
 from ...module_utils.survey.model import Survey
+from ..facts import from_facts, plain
 from . import hardware
 from .names import natural
 from .odd import odd_nodes
@@ -69,7 +68,7 @@ def failures_by_cause(hosts: Hosts) -> dict[tuple[str, str], dict[str, Mapping[s
 
 def _entry(variables: Mapping[str, Any], dropped_out: bool, check_mode: bool, proofs: Sequence[str]) -> dict[str, Any]:
     def recorded(name: str, default: Any) -> Any:
-        return hidden(_plain(variables.get(f"gpudirect_{name}") or default))
+        return hidden(plain(variables.get(f"gpudirect_{name}") or default))
 
     checks = [{**check, **_CHECK_DEFAULTS, **check} for check in recorded("failures", []) + recorded("checks", [])]
     pending = recorded("pending", [])
@@ -81,13 +80,13 @@ def _entry(variables: Mapping[str, Any], dropped_out: bool, check_mode: bool, pr
         check_mode=check_mode,
         proofs=proofs,
     )
-    survey = from_facts(_plain(variables.get("ansible_facts", {}).get("gpudirect", {})))
+    survey = from_facts(plain(variables.get("ansible_facts", {}).get("gpudirect", {})))
     return {
         "status": status,
         "reason": reason,
         "checks": checks,
         "pending": pending,
-        "plan_warnings": _plain((variables.get("gpudirect_plan") or {}).get("warnings", [])),
+        "plan_warnings": plain((variables.get("gpudirect_plan") or {}).get("warnings", [])),
         "source_fixes": _source_fixes(survey),
         "gpu_model": hardware.gpu_model(survey),
         "traits": hardware.traits(survey),
@@ -108,8 +107,3 @@ def _source_fixes(survey: Survey) -> list[dict[str, str]]:
         if verdict == APPLIES and name in (survey.modules.kernel_needs or ())
     }
     return [{"module": fix.module, "id": fix.id, "reason": fix.reason} for fix in FIXES if fix.id in applying]
-
-
-def _plain(value: Any) -> Any:
-    """Shed Ansible's own string and container types, which are slow and differ between its versions."""
-    return json.loads(json.dumps(value))

@@ -8,12 +8,14 @@ from typing import Any
 from ...module_utils.checks import Check, failed
 from ...module_utils.diagnosis.engine import diagnose
 
+UNREACHABLE = "unreachable"
+
 # The check under which a failure outside verification is listed.
 _STEP = "run"
 _OUTPUT_KEYS = ("stdout", "stderr", "module_stdout", "module_stderr")
 _EVIDENCE_LINES = 15
 _LONGEST_LINE = 400
-_NO_KNOWN_FIX = "Mend what the evidence shows and run the playbook again; -v prints the task's whole output."
+_NO_KNOWN_FIX = "Correct what the evidence shows and run the playbook again; -v prints the task's whole output."
 
 
 def failed_checks(result: Mapping[str, Any], task: str) -> list[Check]:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 
 def natural(name: str) -> list[str | int]:
@@ -14,3 +15,13 @@ def natural(name: str) -> list[str | int]:
 def some(names: Sequence[str], shown: int = 3) -> str:
     rest = len(names) - shown
     return ", ".join(names[:shown]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def ranges(names: Iterable[str]) -> str:
+    """gpu01, gpu02 and gpu03 are gpu[01-03]."""
+    parts = []
+    split = (re.split(r"([0-9]+)(?=[^0-9]*$)", name) for name in sorted(names, key=natural))
+    for _key, group in groupby(enumerate(split), lambda at: (at[1][::2], [int(n) - at[0] for n in at[1][1:2]])):
+        first, *others = (pieces for _place, pieces in group)
+        parts.append(f"{first[0]}[{first[1]}-{others[-1][1]}]{first[2]}" if others else "".join(first))
+    return some(parts, 6)

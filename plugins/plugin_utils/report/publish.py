@@ -28,10 +28,10 @@ def publish(report: Report, folder: Path, *, check_mode: bool) -> dict[str, Any]
     return {"summary": report["summary"], "files": list(map(str, files)), "failures": failures}
 
 
-def show(*lines: str) -> None:
+def show(*lines: str, end: str = "\n") -> None:
     # Under a JSON callback a program is reading the output, and a table would corrupt it.
     if "json" not in str(constants.DEFAULT_STDOUT_CALLBACK):
-        Display().display("\n".join(lines) + "\n")
+        Display().display("\n".join(lines) + end)
 
 
 def _write(report: Report, folder: Path) -> list[Path]:

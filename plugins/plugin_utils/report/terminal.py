@@ -10,12 +10,13 @@ from collections.abc import Iterator, Sequence
 from ...module_utils.diagnosis.engine import Finding
 from ...module_utils.diagnosis.table import SIGNATURES
 from .document import Hosts, Report, failures_by_cause, worst_first
-from .names import some
+from .names import ranges, some
 
-_WIDTH = 110
+WIDTH = 110
 # Hosts that ended alike share a row once there are more than this many.
 _MOST_ROWS = 20
 _MOST_NOTES = 10
+_PAIR_HEADINGS = ("  GPU", "NIC", "PATH", "AT MOST")
 _CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x1f\x7f-\x9f]")
 
 
@@ -23,9 +24,9 @@ def render(report: Report) -> list[str]:
     hosts = worst_first(report)
     totals = ", ".join(f"{count} {status}" for status, count in report["summary"].items() if count)
     lines = _table(hosts)
-    for section in (_failures(hosts), _reasons(hosts), _warnings(hosts), _source_fixes(hosts), _odd(report)):
+    for section in (*(part(hosts) for part in (_failures, _reasons, _warnings, _source_fixes, _pairs)), _odd(report)):
         notes = list(section)
-        lines += [line for note in notes[:_MOST_NOTES] for line in ("", *note)]
+        lines += [line for each in notes[:_MOST_NOTES] for line in ("", *each)]
         if len(notes) > _MOST_NOTES:
             lines += ["", f"The report has {len(notes) - _MOST_NOTES} more of these."]
     return [*lines, "", f"{len(hosts)} {'host' if len(hosts) == 1 else 'hosts'}: {totals}."]
@@ -35,10 +36,10 @@ def render_findings(findings: Sequence[Finding]) -> list[str]:
     """The diagnosis of one log."""
     lines = []
     for rank, finding in enumerate(findings, 1):
-        heading, *fix = _note(
+        heading, *fix = note(
             f"{rank}. {finding['cause']}: {SIGNATURES[finding['cause']].title}", f"Fix: {finding['fix']}"
         )
-        lines += ["", heading, *(f"  | {_printable(line)}" for line in finding["evidence"].splitlines()), *fix]
+        lines += ["", heading, *(f"  | {printable(line)}" for line in finding["evidence"].splitlines()), *fix]
     return lines or ["", "The log shows no fault that is in the signature table. That is no proof of health."]
 
 
@@ -53,12 +54,12 @@ def _table(hosts: Hosts) -> list[str]:
         rows = [(name, *cells) for cells, names in alike.items() for name in names]
     else:
         rows = [(some(names, 2), *cells) for cells, names in alike.items()]
-    lines = _aligned([("HOST", "STATUS", "PASS", "FAIL", "SKIP", "CAUSE"), *rows[:_MOST_ROWS]])
+    lines = aligned([("HOST", "STATUS", "PASS", "FAIL", "SKIP", "CAUSE"), *rows[:_MOST_ROWS]])
     return lines + [f"... and {len(rows) - _MOST_ROWS} more rows"] * (len(rows) > _MOST_ROWS)
 
 
-def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    cells = [[_printable(cell) for cell in row] for row in rows]
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
 
@@ -67,7 +68,7 @@ def _failures(hosts: Hosts) -> Iterator[list[str]]:
     for (check_id, cause), checks in failures_by_cause(hosts).items():
         (name, first), *_rest = checks.items()
         summary = first["summary"] if len(checks) == 1 else f"{name}: {first['summary']}"
-        yield _note(f"FAILED {check_id} ({cause}) on {some(list(checks))}", summary, f"Fix: {first['fix']}")
+        yield note(f"FAILED {check_id} ({cause}) on {some(list(checks))}", f"Fix: {first['fix']}", summary)
 
 
 def _reasons(hosts: Hosts) -> Iterator[list[str]]:
@@ -76,7 +77,7 @@ def _reasons(hosts: Hosts) -> Iterator[list[str]]:
         if host["status"] not in ("failed", "verified"):
             alike[host["status"], host["reason"]].append(name)
     for (status, reason), names in alike.items():
-        yield _note(f"{status.upper()} {some(names)}", reason)
+        yield note(f"{status.upper()} {some(names)}", reason)
 
 
 def _warnings(hosts: Hosts) -> Iterator[list[str]]:
@@ -88,7 +89,7 @@ def _warnings(hosts: Hosts) -> Iterator[list[str]]:
     for check_id, warnings in by_check.items():
         (name, first), *_rest = warnings.items()
         same = len(set(warnings.values())) == 1
-        yield _note(f"WARNING {check_id} on {some(list(warnings))}", first if same else f"{name}: {first}")
+        yield note(f"WARNING {check_id} on {some(list(warnings))}", first if same else f"{name}: {first}")
 
 
 def _source_fixes(hosts: Hosts) -> Iterator[list[str]]:
@@ -97,22 +98,40 @@ def _source_fixes(hosts: Hosts) -> Iterator[list[str]]:
         for fix in host["source_fixes"]:
             alike[fix["id"], fix["module"], fix["reason"]].append(name)
     for (fix_id, module, reason), names in alike.items():
-        yield _note(f"SOURCE FIX {fix_id} in {module} on {some(names)}", reason)
+        yield note(f"SOURCE FIX {fix_id} in {module} on {some(names)}", reason)
+
+
+def _pairs(hosts: Hosts) -> Iterator[list[str]]:
+    alike: dict[tuple[tuple[str, ...], ...], list[str]] = defaultdict(list)
+    for name, host in hosts.items():
+        rows = (
+            (
+                f"  {pair['gpu']}",
+                f"{pair['rdma_device']}:{pair['port']}" if pair.get("rdma_device") else pair["nic"],
+                pair["path"] or "unknown",
+                f"{pair['ceiling_gbps']:g} Gb/s" if pair["ceiling_gbps"] else "unknown",
+            )
+            for pair in host["pairs"]
+        )
+        alike[tuple(rows)].append(name)
+    for pairs, names in alike.items():
+        if pairs:
+            yield [printable(f"GPUs and their NICs on {ranges(names)}"), *aligned([_PAIR_HEADINGS, *pairs])]
 
 
 def _odd(report: Report) -> Iterator[list[str]]:
     for odd in report["odd"]:
         others = f"usually {odd['usual']}" if odd["usual"] else "no value is usual"
-        yield _note(f"ODD {odd['trait']} on {some(odd['hosts'])}: {odd['value']} ({others})")
+        yield note(f"ODD {odd['trait']} on {some(odd['hosts'])}: {odd['value']} ({others})")
 
 
-def _note(heading: str, *paragraphs: str) -> list[str]:
+def note(heading: str, *paragraphs: str) -> list[str]:
     wrapper = textwrap.TextWrapper(
-        _WIDTH, initial_indent="  ", subsequent_indent="  ", max_lines=6, break_on_hyphens=False, break_long_words=False
+        WIDTH, initial_indent="  ", subsequent_indent="  ", max_lines=6, break_on_hyphens=False, break_long_words=False
     )
-    return [_printable(heading), *(line for text in paragraphs for line in wrapper.wrap(_printable(text)))]
+    return [printable(heading), *(line for text in paragraphs for line in wrapper.wrap(printable(text)))]
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Text from a host must not steer the terminal."""
     return _CONTROL.sub(" ", text).encode(errors="replace").decode()

@@ -25,7 +25,7 @@
       when:
         - __bluefield_due
         - __bluefield_flash.held is not string
-        - not __bluefield_waits | default(false)
+        - not __rollout_waits_for_turn | default(false)
       block:
         - name: Fetch the image
           ansible.builtin.import_tasks: fetch.yml

@@ -1,38 +1,8 @@
 ---
-- name: Plan
+- name: Plan, and run converge.yml if the host differs
   ansible.builtin.import_role:
-    name: gpudirect.rdma.plan
-    rolespec_validate: false
+    name: gpudirect.rdma.stage
+    tasks_from: alone
   vars:
     __plan_for: bluefield
   tags: bluefield
-
-- name: Set up the BlueField cards
-  when: gpudirect_plan.bluefield.enabled
-  tags: bluefield
-  block:
-    - name: Install rshim
-      ansible.builtin.import_role:
-        name: gpudirect.rdma.packages
-        rolespec_validate: false
-      vars:
-        __packages_for: bluefield
-        __packages_what: rshim
-      when: gpudirect_plan.bluefield.install | length > 0
-
-    - name: Read the cards, and flash those that are due
-      ansible.builtin.import_tasks: cards.yml
-
-    - name: Keep the cards' state, and what is left to the user
-      ansible.builtin.set_fact:
-        gpudirect_bluefield: "{{ __bluefield_state.cards }}"
-        gpudirect_pending: "{{ (gpudirect_pending | default([]) + __bluefield_state.pending + __bluefield_held) | unique }}"
-      vars:
-        __bluefield_held: "{{ [__bluefield_flash.held] if __bluefield_due and __bluefield_flash.held else [] }}"
-
-    - name: Show the cards
-      ansible.builtin.debug:
-        msg:
-          cards: "{{ gpudirect_bluefield }}"
-          notes: "{{ __bluefield_state.notes }}"
-          pending: "{{ gpudirect_pending }}"

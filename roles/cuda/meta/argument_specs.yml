@@ -13,7 +13,7 @@ argument_specs:
         type: raw
       cuda_version:
         description: >-
-          The toolkit, such as V(12.4), V(12-4) or V(12.4.1). When unset, the driver's own, or the last that compiles
+          The toolkit, such as V(12.4), V(12-4) or V(12.4.1). When unset, the one released with the driver, or the last that compiles
           for the GPUs.
         type: raw
       cuda_driver_pkg:

@@ -9,37 +9,31 @@
   ansible.builtin.import_tasks: fetch_guest_driver.yml
   when: gpudirect_plan.cuda.vgpu.install
 
-- name: Announce the wait
-  ansible.builtin.debug:
-    msg: Install the vGPU guest driver (about 5 minutes).
-  when: gpudirect_plan.cuda.vgpu.install
-
-- name: Run the guest driver's installer
+- name: Run the guest driver's installer (about 5 minutes)
   gpudirect.rdma.guest_driver:
     driver: "{{ gpudirect_plan.cuda.vgpu.driver }}"
     previous: "{{ gpudirect_plan.cuda.vgpu.previous or omit }}"
     kernel: "{{ gpudirect_plan.kernel }}"
     source_fixes: "{{ 'nvidia' in gpudirect_plan.dkms_overrides.present }}"
   async: "{{ 0 if ansible_check_mode else 7200 }}"
-  poll: 3
-  register: __cuda_installer
+  poll: 1
   when: gpudirect_plan.cuda.vgpu.install
 
 - name: Configure the licensing daemon
   ansible.builtin.lineinfile:
-    path: /etc/nvidia/gridd.conf
-    regexp: ^{{ item.key }}=
-    line: "{{ item.key }}={{ item.value }}"
+    path: "{{ item.path }}"
+    regexp: ^{{ item.name }}=
+    line: "{{ item.name }}={{ item.value }}"
     state: "{{ 'present' if item.value is string else 'absent' }}"
     create: true
     mode: "0644"
-  loop: "{{ gpudirect_plan.cuda.vgpu.settings | dict2items }}"
+  loop: "{{ gpudirect_plan.cuda.wants.lines }}"
   register: __cuda_gridd
 
 - name: Install the licence token
   ansible.builtin.copy:
     src: "{{ gpudirect_plan.cuda.vgpu.token }}"
-    dest: /etc/nvidia/ClientConfigToken/gpudirect.tok
+    dest: "{{ gpudirect_plan.cuda.wants.copies | first }}"
     mode: "0600"
   diff: false
   register: __cuda_token

@@ -31,12 +31,7 @@
         step: judge
       register: __fabric_verdict
 
-    - name: Announce the wait
-      ansible.builtin.debug:
-        msg: Run nccl-tests (up to 15 minutes).
-      when: __fabric_verdict.nccl is not none and inventory_hostname == __fabric_round.launcher
-
-    - name: Run nccl-tests
+    - name: Run nccl-tests (up to 15 minutes)
       gpudirect.rdma.nccl_tests:
         argv: "{{ __fabric_verdict.nccl.argv }}"
         min_busbw: "{{ __fabric_verdict.nccl.min_busbw }}"
@@ -45,7 +40,7 @@
       # As the user who logs in: mpirun refuses root, and that user's keys reach the other hosts.
       become: false
       async: 1000
-      poll: 5
+      poll: 1
       changed_when: false
       register: __fabric_nccl
       when: __fabric_verdict.nccl is not none and inventory_hostname == __fabric_round.launcher

@@ -3,7 +3,7 @@ argument_specs:
   main:
     short_description: Survey a host and plan its stack
     description: >-
-      Surveys the host once, plans from the current variables, asks apt whether the packages resolve, compiles
+      Surveys the host, plans from the current variables, asks apt whether the packages resolve, compiles
       what would replace working modules, and stops on blockers. It installs nothing, and sets C(gpudirect_plan). Every
       host role begins with it, so its variables apply to them all.
     # Raw, because the plan reads values as people type them, and lists every bad one at once.

@@ -2,7 +2,6 @@
 - name: Survey the host again
   ansible.builtin.import_tasks: survey.yml
 
-- name: Plan from what is there now
-  ansible.builtin.import_tasks: decide.yml
-  vars:
-    __plan_roles: []
+- name: Plan from what is there
+  ansible.builtin.set_fact:
+    gpudirect_plan: "{{ lookup('gpudirect.rdma.plan', 'again', answers=__plan_answers) }}"

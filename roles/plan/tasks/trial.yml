@@ -3,8 +3,6 @@
   ansible.builtin.include_role:
     name: gpudirect.rdma.source_build
     tasks_from: fetch
-    apply:
-      tags: always
   vars:
     __source_build: "{{ gpudirect_plan.gdrcopy.build }}"
   when: gpudirect_plan.trial.fetch_gdrcopy
@@ -13,15 +11,9 @@
   ansible.builtin.include_role:
     name: gpudirect.rdma.cuda
     tasks_from: fetch_guest_driver
-    apply:
-      tags: always
   when: gpudirect_plan.trial.fetch_guest_driver
 
-- name: Announce the wait
-  ansible.builtin.debug:
-    msg: Compile the new modules in scratch space, while the host stays in service (5 to 20 minutes).
-
-- name: Compile the new modules in scratch space
+- name: Compile the new modules in scratch space, while the host stays in service (5 to 20 minutes)
   gpudirect.rdma.dkms_trial:
     repositories: "{{ gpudirect_plan.preflight.repositories }}"
     groups: "{{ gpudirect_plan.preflight.groups }}"
@@ -30,7 +22,7 @@
     modules: "{{ gpudirect_plan.trial.modules }}"
     source_fixes: "{{ gpudirect_plan.dkms_overrides.present }}"
   async: 14400
-  poll: 3
+  poll: 1
   register: __plan_trial
 
 - name: Plan with what the compiler said

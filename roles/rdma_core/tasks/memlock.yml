@@ -1,11 +1,7 @@
 ---
 - name: Let logins and services lock any amount of memory
   gpudirect.rdma.config_files:
-    files:
-      - path: /etc/security/limits.d/zz-gpudirect.conf
-        content: "{{ lookup('ansible.builtin.template', 'limits.conf.j2') }}"
-      - path: /etc/systemd/system.conf.d/zz-gpudirect.conf
-        content: "{{ lookup('ansible.builtin.template', 'system.conf.j2') }}"
+    files: "{{ __rdma_core_files }}"
   register: __rdma_core_limits
 
 - name: Give the limit to the services that start from now on  # noqa: no-handler -- later roles start services

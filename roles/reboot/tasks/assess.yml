@@ -1,9 +1,4 @@
 ---
-- name: Compare what runs with what is staged
-  ansible.builtin.import_role:
-    name: gpudirect.rdma.plan
-    tasks_from: refresh
-
 - name: Forget a reboot that changed nothing, now that something has changed
   ansible.builtin.file:
     path: "{{ gpudirect_plan.reboot.marker.path }}"

@@ -1,4 +1,9 @@
 ---
+- name: Compare what runs with what is staged
+  ansible.builtin.import_role:
+    name: gpudirect.rdma.plan
+    tasks_from: refresh
+
 - name: See whether a reboot is due and safe
   ansible.builtin.import_tasks: assess.yml
 
@@ -7,9 +12,9 @@
     - gpudirect_plan.reboot.needed
     - gpudirect_plan.reboot.pending is not string
   block:
-    - name: Announce the wait
+    - name: Say how long the reboot may take
       ansible.builtin.debug:
-        msg: Reboot (a large server takes 5 to 15 minutes).
+        msg: A large server takes 5 to 15 minutes.
 
     - name: Reboot, once
       ansible.builtin.reboot:
@@ -27,14 +32,14 @@
         msg: "{{ __reboot.msg }}"
       when: __reboot is unreachable
   rescue:
-    - name: Keep the reason for the report
-      ansible.builtin.set_fact:
-        gpudirect_unreachable: "It was lost at its reboot; look at its console. {{ ansible_failed_result.msg }}"
-      when: __reboot is unreachable or __reboot.rebooted | default(false)
-
-    - name: Fail the host
-      ansible.builtin.fail:
-        msg: "The reboot failed. {{ ansible_failed_result.msg }}"
+    - name: Give up on the host
+      gpudirect.rdma.stop_on_blockers:
+        blockers:
+          - id: "{{ 'unreachable' if __reboot_lost else 'reboot_failed' }}"
+            message: "{{ 'It was lost at its reboot; look at its console. ' if __reboot_lost else '' }}{{ ansible_failed_result.msg }}"
+        msg: The reboot failed.
+      vars:
+        __reboot_lost: "{{ __reboot is unreachable or __reboot.rebooted | default(false) }}"
 
 - name: See that the reboot did what it was for
   ansible.builtin.include_tasks: confirm.yml

@@ -1,7 +1,7 @@
 ---
 argument_specs:
   main:
-    short_description: Take back what this collection put on a host
+    short_description: Remove what this collection put on a host
     description: >-
       Removes our services, builds, files, packages, repositories, pins and kernel arguments, and nothing of yours.
       It never reboots.
@@ -14,6 +14,9 @@ argument_specs:
         description: Whether you have drained the host from its scheduler.
         type: raw
         default: false
+      cuda_imex_nodes:
+        description: The hosts to remove from IMEX's C(nodes_config.cfg).
+        type: raw
       nccl_enabled:
         description: Whether to take our C(NCCL_IB_HCA) line out of C(/etc/nccl.conf).
         type: raw

@@ -19,7 +19,7 @@
     state: absent
   loop: "{{ __remove.plan.services }}"
 
-- name: Take gdrdrv out of DKMS
+- name: Remove gdrdrv from DKMS
   gpudirect.rdma.dkms_module:
     name: gdrdrv
     version: "{{ item }}"
@@ -41,7 +41,7 @@
   ansible.builtin.command:
     argv: [nvidia-uninstall, --silent]
   async: "{{ 0 if ansible_check_mode else 3600 }}"
-  poll: 3
+  poll: 15
   changed_when: true
   when: __remove.plan.guest_driver
 
@@ -50,12 +50,19 @@
     files: "{{ __remove.plan.files }}"
   register: __remove_files
 
-- name: Take our line out of NCCL's settings
+- name: Remove our lines from the settings of NCCL, IMEX and the vGPU licence
   ansible.builtin.lineinfile:
-    path: /etc/nccl.conf
-    line: "{{ __remove.plan.nccl_line }}"
+    path: "{{ item.path }}"
+    line: "{{ item.line }}"
     state: absent
-  when: __remove.plan.nccl_line is string
+  loop: "{{ __remove.plan.lines }}"
+  register: __remove_lines
+
+- name: Delete those files if nothing else was in them
+  ansible.builtin.command:
+    argv: [find, "{{ item }}", -empty, -delete]
+  loop: "{{ __remove_lines.results | select('changed') | map(attribute='item.path') | unique }}"
+  changed_when: true
 
 - name: Rebuild the loader's cache  # noqa: no-handler -- a later failure must not lose it
   ansible.builtin.command: ldconfig
@@ -69,25 +76,14 @@
     - __remove_files is changed
     - __remove.plan.systemd
 
-- name: Announce the wait
-  ansible.builtin.debug:
-    msg: Remove the packages (1 to 5 minutes).
+- name: Remove the packages and their repositories
+  ansible.builtin.import_role:
+    name: gpudirect.rdma.packages
+    tasks_from: remove
 
-- name: Remove the packages that we brought, except those that yours need
-  gpudirect.rdma.apt_transaction:
-    take_back: true
-  # In the background, so that a dropped connection cannot interrupt dpkg.
-  async: "{{ 0 if ansible_check_mode else 14400 }}"
-  poll: 3
-  register: __remove_packages
-
-- name: Take the source fixes out of DKMS's settings
+- name: Remove the source fixes from DKMS's settings
   gpudirect.rdma.source_fixes:
     absent: "{{ __remove.plan.source_fixes }}"
-
-- name: Delete what an unfinished swap kept
-  gpudirect.rdma.apt_rollback:
-    state: absent
 
 # A package takes away only the links that it made itself, and systemctl cannot disable a unit that is gone.
 - name: Remove the links that enabled their services
@@ -95,11 +91,6 @@
     find /etc/systemd/system -xtype l ( -name nvidia-*.service -o -name openibd.service ) -print -delete
   register: __remove_links
   changed_when: __remove_links.stdout != ''
-
-- name: Remove the repositories, keys and pins, and switch your own sources on again
-  gpudirect.rdma.apt_pinned_repo:
-    repositories: []
-    exclusive: true
 
 # After the packages, so that no initramfs keeps a module of theirs.
 - name: Remove the blacklist and the module settings, from each initramfs too (up to a minute each)
@@ -111,7 +102,7 @@
     kernel: "{{ item }}"
   loop: "{{ __remove.plan.kernels }}"
 
-- name: Give the kernel your own arguments again
+- name: Remove our kernel arguments
   gpudirect.rdma.grub_cmdline:
     reset: true
   when: __remove.plan.kernel_arguments
@@ -125,4 +116,4 @@
   ansible.builtin.debug:
     msg:
       notes: "{{ __remove.plan.notes }}"
-      packages_kept: "{{ __remove_packages.kept | default([]) }}"
+      packages_kept: "{{ __packages_removed.kept | default([]) }}"

@@ -7,3 +7,4 @@
 - name: Keep the failure for the report
   ansible.builtin.set_fact:
     gpudirect_failures: "{{ gpudirect_failures | default([]) + __report_failure.checks }}"
+    gpudirect_unreachable: "{{ __report_failure.lost or gpudirect_unreachable | default('') }}"

@@ -1,4 +1,9 @@
 ---
+- name: See that the host still answers
+  ansible.builtin.import_role:
+    name: gpudirect.rdma.plan
+    tasks_from: survey
+
 # The reboot that was due leaves no trace, so without this an interrupted run would leave the host drained for good.
 - name: Note the drain on the host
   gpudirect.rdma.config_files:
@@ -10,7 +15,3 @@
 
 - name: Run the drain hook
   ansible.builtin.include_tasks: "{{ gpudirect_plan.rollout.drain }}"
-
-- name: From now on, heed any job that is left
-  ansible.builtin.set_fact:
-    __rollout_turn: drained

@@ -2,23 +2,27 @@
 - name: Finish a host that runs what is staged
   when: gpudirect_pending | default([]) | length == 0
   block:
+    - name: Run the roles that need the devices' final names
+      ansible.builtin.include_role:
+        name: gpudirect.rdma.stage
+        tasks_from: phase
+      vars:
+        __stage_phase: booted
+      when: gpudirect_plan.due.booted | length > 0
+
+    # Check mode has staged nothing, so there is nothing to hold to the plan.
     - name: Verify
       ansible.builtin.import_role:
         name: gpudirect.rdma.verify
+        tasks_from: check
       vars:
         verify_expect: plan
-        verify_fail: false
+      when: not ansible_check_mode and 'verify' not in ansible_skip_tags
 
-    # After the reboot, once the NICs have the names that they keep.
-    - name: Tell NCCL which NICs to use, if asked to
-      ansible.builtin.import_role:
-        name: gpudirect.rdma.nccl
-
-- name: Resume a sound host that this run or an interrupted one drained
-  ansible.builtin.include_tasks: resume.yml
-  when:
-    - gpudirect_plan.rollout.left_drained
-    - gpudirect_plan.rollout.resume is string
-    - gpudirect_checks is defined
-    - gpudirect_checks | selectattr('status', 'eq', 'fail') | length == 0
-    - gpudirect_pending | default([]) | length == 0
+    - name: Resume a sound host that this run or an interrupted one drained
+      ansible.builtin.include_tasks: resume.yml
+      when:
+        - gpudirect_plan.rollout.left_drained
+        - gpudirect_plan.rollout.resume is string
+        - gpudirect_checks is defined
+        - gpudirect_checks | selectattr('status', 'eq', 'fail') | length == 0

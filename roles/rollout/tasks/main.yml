@@ -5,20 +5,13 @@
   run_once: true
   register: __rollout_order
 
-- name: Show the order  # noqa: run-once[task]
-  ansible.builtin.debug:
-    msg: "{{ __rollout_order.titles }}"
-  run_once: true
-  when: __rollout_order.titles | length > 0
-
-# Every host includes every wave. Were each to include only its own, they would run in the order of arrival.
+# Includes run in the order of their arrival. So the hosts answer one at a time: the first with every wave, in order,
+# and each of the others with only its own. A wave then costs nothing for the hosts outside it.
 - name: Run the waves
-  ansible.builtin.include_tasks: wave.yml
-  loop: "{{ range(__rollout_order.titles | length) | list }}"
-  loop_control:
-    loop_var: __rollout_number
-
-- name: Leave the rollout, so that no later play counts on a drain
-  ansible.builtin.set_fact:
-    __rollout_turn: over
-    __rollout_waiting: false
+  throttle: 1
+  block:
+    - name: Line up the waves
+      ansible.builtin.include_tasks: wave.yml
+      loop: "{{ __rollout_order.turns[inventory_hostname] | default([]) }}"
+      loop_control:
+        loop_var: __rollout_number

@@ -3,15 +3,11 @@
   ansible.builtin.import_tasks: fetch.yml
   when: not ansible_check_mode
 
-- name: Announce the wait
-  ansible.builtin.debug:
-    msg: Build {{ __source_build.title }}.
-
-- name: Build {{ __source_build.name | default('the source') }}
+- name: Build {{ __source_build.title | default('the source') }}
   gpudirect.rdma.source_build:
     name: "{{ __source_build.name }}"
     archive: "{{ __source_build.archive }}"
     recipe: "{{ __source_build.recipe }}"
     timeout: 7200
   async: "{{ 0 if ansible_check_mode else 7500 }}"
-  poll: 5
+  poll: 1

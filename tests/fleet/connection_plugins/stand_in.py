@@ -87,22 +87,32 @@ class _Host:
         with (self.folder / "modules").open("a") as log:
             log.write(f"{name}\n")
         if name == "async_status":
-            return {**self.state["job"], "finished": True}
+            polls, self.state["polls"] = self.state["polls"], max(self.state["polls"] - 1, 0)
+            return {"finished": False} if polls else {**self.state["job"], "finished": True}
         if name == "host_facts":
             return self.facts()
+        if name == "host_drift":
+            differs = self.state["drifted"] or self.state["software"] == "fresh"
+            return {"differences": {"iommu": {"kernel_arguments": ["a drop-in"]}} if differs else {}}
         if name == "host_checks":
             sound = self.event("verify") and self.state["software"] == "converged"
             check = {"id": "cuda_kernel", "status": "pass", "summary": "It ran."}
             if not sound:
-                check |= {"status": "fail", "summary": "It did not run.", "cause": "stand_in_fault", "fix": "Mend it."}
-            return {"checks": [check], "pairs": [], "nccl_ib_hca": "", **self.facts()}
+                check |= {"status": "fail", "summary": "It did not run.", "cause": "stand_in_fault", "fix": "Fix it."}
+            others = json.loads((self.folder / "readings.json").read_text())
+            return {**others, "checks": [*others["checks"], check], **self.facts()}
         if name == "apt_preflight":
             if '"download": true' in payload and '"_ansible_check_mode": true' not in payload:
                 self.event("download")
             return {"groups": {}, "repository_errors": []}
+        if name == "dkms_trial":
+            return {"tried": re.findall(r'"id": "([^"]+)"', payload), "failure": None}
         if name == "config_files" and "/var/lib/gpudirect/drained" in payload:
             self.state["left_drained"] = '"wanted": false' not in payload
-        return {"setup": {"ansible_facts": _UBUNTU}, "find": {"files": [{"path": "/sbin/shutdown"}]}}.get(name, {})
+            return {"changed": True}
+        # What ansible.builtin.reboot asks.
+        answers = {"setup": {"ansible_facts": _UBUNTU}, "find": {"files": [{"path": "/sbin/shutdown"}]}}
+        return answers.get(name, {"failed": True, "msg": f"The stand-in does not know this call of {name}."})
 
     def command(self, line):
         state = self.state

@@ -66,7 +66,7 @@ def test_refresh_picks_up_a_listed_key_that_was_published_later(host, mirror, cu
 
 @pytest.mark.parametrize("path", [KEYRING, SOURCE, PINS])
 @pytest.mark.parametrize("damage", [lambda file: file.unlink(), lambda file: file.write_bytes(file.read_bytes()[:-9])])
-def test_damage_is_mended(host, cuda, path, damage):
+def test_damage_is_repaired(host, cuda, path, damage):
     host.apt_pinned_repo(**cuda)
     sound = host.snapshot()
     damage(host.root / path)

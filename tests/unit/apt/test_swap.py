@@ -98,6 +98,17 @@ def test_a_way_back_that_fails_says_so_and_keeps_its_files(host, mirror, key):
     assert len(list((host.root / ROLLBACK).rglob("*.deb"))) == 2
 
 
+def test_without_the_old_packages_the_new_ones_stay(working, mirror, key):
+    mirror.files.clear()
+    working.apt_rollback(state="saved", packages=OLD)
+    working.apt_pinned_repo(**mirror.publish("new", key, driver(580)) | {"name": "cuda"})
+    working.apt_transaction(install=["nvidia-dkms-580"])
+    before = working.packages(), settings(working)
+    with pytest.raises(HostError, match="cannot be rolled back: no repository has the old nvidia-dkms-570"):
+        working.apt_rollback(state="restored")
+    assert (working.packages(), settings(working)) == before
+
+
 def test_the_preflight_says_what_moves_and_what_can_no_longer_be_had(working, mirror, key):
     new = mirror.publish("new", key, driver(580)) | {"name": "cuda"}
     groups = [{"id": "driver", "choices": [{"id": "580", "install": ["nvidia-dkms-580"]}]}]

@@ -4,11 +4,11 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import asdict
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.gpudirect.rdma.plugins.module_utils.survey.facts import to_facts
 
 from tests.unit.bluefield.bench import BUNDLE, FIRMWARE, FIRST, BlueFieldHost
 from tests.unit.plan.planning import live
@@ -31,7 +31,7 @@ def host(tmp_path):
 @pytest.fixture
 def play(tmp_path):
     def run(survey, answers, *flags, **variables):
-        answers = {"host_facts": {"ansible_facts": {"gpudirect": to_facts(survey)}}, **answers}
+        answers = {"host_facts": {"ansible_facts": {"gpudirect": asdict(survey)}}, **answers}
         plays = [
             {"hosts": "all", "gather_facts": False, "roles": ["gpudirect.rdma.bluefield"]},
             {"import_playbook": str(ROOT / "playbooks/report.yml")},

@@ -6,12 +6,12 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from ansible_collections.gpudirect.rdma.plugins.plugin_utils.plan.components.gdrcopy import DKMS_SCRIPT
 
 from tests.unit.standins import write_program
 from tests.unit.trees import KERNEL, HostTree
 
-HUGEPAGES = Path(__file__).parents[3] / "roles/dpdk_gpudev/templates/hugepages.sh.j2"
+DKMS_SCRIPT = Path(__file__).parents[3] / "roles/gdrcopy/files/gdrdrv-dkms-build.sh"
+HUGEPAGES = Path(__file__).parents[3] / "roles/dpdk_gpudev/files/hugepages.sh"
 POOL = "hugepages/hugepages-2048kB/nr_hugepages"
 
 
@@ -27,7 +27,7 @@ def reserve(tree, megabytes, pools):
     for node, pages in enumerate(pools):
         tree.write(f"sys/devices/system/node/node{node}/{POOL}", pages)
         tree.write(f"sys/devices/system/node/node{node}/meminfo", f"Node {node} MemTotal:  4194304 kB\n")
-    assert run(tree, re.sub(r"\{\{.*\}\}", str(megabytes), HUGEPAGES.read_text())).returncode == 0
+    assert run(tree, HUGEPAGES.read_text().replace("MEGABYTES", str(megabytes))).returncode == 0
     return tree.survey().builds.hugepages_mb
 
 

@@ -67,7 +67,7 @@ def test_it_builds_once_and_again_when_an_input_changes(site):
         lambda tool: tool.with_name("alias").unlink(),
     ],
 )
-def test_damage_is_found_and_mended(site, damage):
+def test_damage_is_found_and_repaired(site, damage):
     site.ensure()
     damage(site.tool)
     assert [site.ensure(), site.ensure()] == [True, False]

@@ -1,5 +1,6 @@
 import gzip
 import io
+import json
 import tarfile
 
 import pytest
@@ -7,12 +8,13 @@ from ansible_collections.gpudirect.rdma.plugins.module_utils.capture import unpa
 from ansible_collections.gpudirect.rdma.plugins.module_utils.capture.record import capture
 from ansible_collections.gpudirect.rdma.plugins.module_utils.errors import HostError
 from ansible_collections.gpudirect.rdma.plugins.module_utils.survey.host import survey
+from ansible_collections.gpudirect.rdma.plugins.module_utils.survey.tree import COMMANDS
 from ansible_collections.gpudirect.rdma.plugins.module_utils.verify import suite
 from ansible_collections.gpudirect.rdma.plugins.module_utils.verify.host import Host
 from ansible_collections.gpudirect.rdma.plugins.module_utils.verify.wanted import Wanted
 
 from tests.unit.machines import GPU_PORT, NIC, REDIRECTING, Server
-from tests.unit.standins import runner
+from tests.unit.standins import runner, write_program
 from tests.unit.trees import KERNEL, HostTree, config_space
 
 GRUB_CFG = """\
@@ -41,6 +43,32 @@ def captured(server, folder):
     archive = folder / "node0.capture.tar.gz"
     archive.write_bytes(capture(str(server.root), runner()))
     return archive
+
+
+def test_a_capture_replays_what_programs_printed_and_runs_none(tmp_path, monkeypatch):
+    server = Server(tmp_path / "host").write(f"lib/modules/{KERNEL}/updates/dkms/nvidia.ko")
+    outputs = {
+        "modinfo nvidia.ko": "filename: /secret\nversion:        570.86.15\nlicense:        NVIDIA\n",
+        "nvidia-smi --query-gpu=pci.bus_id,uuid,driver_version,mig.mode.current --format=csv,noheader": (
+            "00000000:03:00.0, GPU-secret, 580.95.05, Disabled\n"
+        ),
+    }
+    server.write(COMMANDS, json.dumps({line: {"rc": 0, "stdout": text} for line, text in outputs.items()}))
+    for name in ("modinfo", "nvidia-smi"):
+        write_program(tmp_path / "bin", name, f"touch {tmp_path}/ran")
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
+    archive = captured(server, tmp_path)
+    with unpack.opened(str(archive)) as tree:
+        checks = {check.id: check for check in suite.run(Host(survey(tree, runner()), tree, runner(), Wanted()))}
+    assert (checks["driver_answers"].status, checks["driver_versions"].cause) == ("pass", "driver_library_mismatch")
+    assert {checks[entry.id].status for entry in suite.PROOFS} == {"skip"}
+    assert b"secret" not in gzip.decompress(archive.read_bytes())
+    assert not (tmp_path / "ran").exists()
+
+
+def test_damaged_recordings_are_refused(tmp_path):
+    with pytest.raises(HostError, match="damaged"):
+        Server(tmp_path).write(COMMANDS, '{"modinfo": 7}').survey(runner())
 
 
 def test_a_capture_gives_the_same_survey_and_checks_as_its_host(tmp_path):

@@ -36,12 +36,12 @@ def test_a_change_is_reported_and_check_mode_reaches_the_job(module, result_of, 
 def test_a_failure_after_a_change_reports_both(result_of):
     def job(_params, _runner, changes):
         changes.act("update-grub")
-        raise HostError("It broke.", cause="broken", fix="Mend it.")
+        raise HostError("It broke.", cause="broken", fix="Fix it.")
 
     result = result_of(job)
 
     assert (result["failed"], result["changed"]) == (True, True)
-    assert (result["msg"], result["cause"]) == ("It broke. Mend it.", "broken")
+    assert (result["msg"], result["cause"]) == ("It broke. Fix it.", "broken")
 
 
 def test_an_error_of_the_system_names_its_file(result_of, tmp_path):

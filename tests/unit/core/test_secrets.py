@@ -4,9 +4,9 @@ import time
 import pytest
 from ansible_collections.gpudirect.rdma.plugins.module_utils.capture import redact
 from ansible_collections.gpudirect.rdma.plugins.module_utils.secrets import hidden
+from ansible_collections.gpudirect.rdma.plugins.plugin_utils.host_step import revealed
 from ansible_collections.gpudirect.rdma.plugins.plugin_utils.plan.planner import variable_names
 from ansible_collections.gpudirect.rdma.plugins.plugin_utils.plan.summary import summarise
-from ansible_collections.gpudirect.rdma.plugins.plugin_utils.revealing import revealed
 
 from tests.unit.plan.planning import blockers, plan_of
 from tests.unit.trees import H100, HostTree

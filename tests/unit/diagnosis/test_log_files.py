@@ -31,10 +31,22 @@ def test_a_log_is_read_whatever_its_name(tmp_path, pack):
         (b"\x04\x22\x4d\x18 anything", "lz4"),
         (b"7z\xbc\xaf\x27\x1c anything", "7z archive"),
         (gzip.compress(lzma.compress(LOG)), "compressed twice"),
-        (b"LPKSHHRH anything", "journalctl"),
+        (b"LPKSHHRH\x01\0\0\0\x1c\0\0\0\x01 anything", "journalctl"),
+        (b"Rar!" + bytes(range(256)), "not text"),
         (gzip.compress(b"x" * 1_000_001), "limit of 1 MB"),
     ],
-    ids=["absent", "empty", "cut short", "zip", "lz4", "7z", "twice", "journal", "too large once unpacked"],
+    ids=[
+        "absent",
+        "empty",
+        "cut short",
+        "zip",
+        "lz4",
+        "7z",
+        "twice",
+        "journal",
+        "any other",
+        "too large once unpacked",
+    ],
 )
 def test_a_file_that_cannot_be_searched_is_refused(tmp_path, content, problem):
     if content is not None:

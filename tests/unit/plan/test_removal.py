@@ -1,19 +1,14 @@
 """What remove.yml takes back, and what it must leave."""
 
-from pathlib import Path
-
 import pytest
-import yaml
 from ansible_collections.gpudirect.rdma.plugins.module_utils.builds.manifest import Manifest
 from ansible_collections.gpudirect.rdma.plugins.module_utils.kernel.config import HEADER
-from ansible_collections.gpudirect.rdma.plugins.module_utils.survey.footprint import FILES
 from ansible_collections.gpudirect.rdma.plugins.plugin_utils.plan.removal import plan_removal
 
 from tests.unit.machines import NIC, Server
 from tests.unit.plan.planning import blockers, live
 from tests.unit.trees import KERNEL
 
-ROLES = Path(__file__).parents[3] / "roles"
 BLACKLISTED = ["nouveau", "nova", "nova_core"]
 
 
@@ -85,12 +80,13 @@ def test_a_connection_over_ofed_is_warned_of(ours):
     assert "ens1" in plan_removal(live(ours, connection_interface="ens1", connection_devices=[NIC]), {})["notes"][1]
 
 
-def strings(node):
-    if isinstance(node, dict):
-        node = list(node.values())
-    return [text for item in node for text in strings(item)] if isinstance(node, list) else [str(node)]
+def test_our_lines_go_from_the_vendors_files(ours):
+    ours.write("var/cache/gpudirect/NVIDIA-570.211.01-grid.run")
+    assert plan_removal(live(ours), {"cuda_imex_nodes": "10.0.0.1"})["lines"] == [
+        {"path": "/etc/nvidia/gridd.conf", "line": "FeatureType=1"},
+        {"path": "/etc/nvidia-imex/nodes_config.cfg", "line": "10.0.0.1"},
+    ]
 
 
-def test_the_list_of_our_files_is_what_the_roles_write():
-    texts = (text for path in ROLES.glob("*/tasks/*.yml") for text in strings(yaml.safe_load(path.read_text())))
-    assert {text for text in texts if text.startswith("/etc/") and "gpudirect" in text} == set(FILES)
+def test_they_stay_beside_a_driver_that_is_not_ours(theirs):
+    assert plan_removal(live(theirs), {"cuda_imex_nodes": "10.0.0.1"})["lines"] == []

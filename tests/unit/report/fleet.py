@@ -4,7 +4,7 @@
 """
 
 import sys
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import datetime, timezone
 from pathlib import Path
 
@@ -12,7 +12,6 @@ from ansible_collections.gpudirect.rdma.plugins.module_utils import topology
 from ansible_collections.gpudirect.rdma.plugins.module_utils.checks import failed, passed, skipped
 from ansible_collections.gpudirect.rdma.plugins.module_utils.diagnosis.engine import diagnose
 from ansible_collections.gpudirect.rdma.plugins.module_utils.survey import model
-from ansible_collections.gpudirect.rdma.plugins.module_utils.survey.facts import to_facts
 from ansible_collections.gpudirect.rdma.plugins.plugin_utils.report.document import build
 from ansible_collections.gpudirect.rdma.plugins.plugin_utils.report.publish import publish
 
@@ -78,7 +77,7 @@ def host(*faults, slow_gbps=None, **hardware):
         for direction in ("to", "from")
     ]
     return {
-        "ansible_facts": {"gpudirect": to_facts(found)},
+        "ansible_facts": {"gpudirect": asdict(found)},
         "gpudirect_checks": [check.to_dict() for check in checks.values()],
         "gpudirect_pairs": [pair.to_dict() for pair in pairs],
         "gpudirect_nccl_ib_hca": topology.nccl_ib_hca(pairs),

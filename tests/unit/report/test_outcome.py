@@ -36,8 +36,8 @@ def test_a_check_with_an_unknown_status_is_no_pass():
 
 
 def test_a_modules_own_diagnosis_is_kept_and_its_fix_is_not_said_twice():
-    (check,) = failed_checks(explain(HostError("It broke.", cause="own", fix="Mend it.", output="NO_PUBKEY 1")), "Do")
-    assert (check.summary, check.cause, check.fix, check.evidence) == ("It broke.", "own", "Mend it.", "NO_PUBKEY 1")
+    (check,) = failed_checks(explain(HostError("It broke.", cause="own", fix="Fix it.", output="NO_PUBKEY 1")), "Do")
+    assert (check.summary, check.cause, check.fix, check.evidence) == ("It broke.", "own", "Fix it.", "NO_PUBKEY 1")
 
 
 def test_each_blocker_is_a_check():

@@ -1,11 +1,13 @@
+from dataclasses import asdict
+
 import pytest
 from ansible_collections.gpudirect.rdma.plugins.module_utils.errors import HostError
 from ansible_collections.gpudirect.rdma.plugins.module_utils.survey import activity, pci_config
-from ansible_collections.gpudirect.rdma.plugins.module_utils.survey.facts import from_facts, to_facts
 from ansible_collections.gpudirect.rdma.plugins.module_utils.survey.host import survey
 from ansible_collections.gpudirect.rdma.plugins.module_utils.survey.modules import module_name
 from ansible_collections.gpudirect.rdma.plugins.module_utils.survey.secure_boot import Keyring
 from ansible_collections.gpudirect.rdma.plugins.module_utils.survey.tree import Tree
+from ansible_collections.gpudirect.rdma.plugins.plugin_utils.facts import from_facts
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -52,7 +54,7 @@ def test_devices_with_their_paths(tree):
     assert (gpu.driver, gpu.iommu_group, gpu.iommu_type, gpu.link.speed) == ("nouveau", "39", "DMA-FQ", 8.0)
     assert [(each.port_type, each.acs_control) for each in found.bridges] == [("root", 0x1D), ("upstream", None)]
     assert ([nic.numa_node for nic in found.nics], [dpu.device for dpu in found.dpus]) == ([None], ["c2d3"])
-    assert from_facts(to_facts(found)) == found
+    assert from_facts(asdict(found)) == found
 
 
 @given(st.binary(min_size=0, max_size=600))
@@ -156,3 +158,11 @@ def test_no_link_leads_out_of_a_captured_tree(tree, target):
 def test_a_folder_that_is_no_tree_is_named(tmp_path):
     with pytest.raises(HostError, match="is not a host's tree"):
         survey(Tree(str(tmp_path / "typo")))
+
+
+@pytest.mark.parametrize("older", ["6.9.0-rc3", "6.9.0.old", "6.9.0.dpkg-bak", "6.8.0-101-generic", "custom"])
+def test_without_a_menu_kernels_are_ordered_as_grub_orders_them(tmp_path, older):
+    assert (
+        HostTree(tmp_path).write(f"boot/vmlinuz-{older}").write("boot/vmlinuz-6.9.0").survey().boot.next_kernel
+        == "6.9.0"
+    )

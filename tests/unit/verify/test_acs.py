@@ -164,6 +164,7 @@ def test_the_service_stays_until_it_is_turned_off(redirecting, variables, kept):
 def test_nccl_conf_is_written_on_request_and_only_with_an_active_port(tmp_path):
     server = Server(tmp_path)
     assert not make_plan(server.survey(), {})["nccl"]["enabled"]
-    assert make_plan(server.survey(), {"nccl_enabled": "true"})["nccl"] == {"enabled": True, "ib_hca": "=mlx5_0:1"}
+    section = make_plan(server.survey(), {"nccl_enabled": "true"})["nccl"]
+    assert (section["enabled"], section["ib_hca"]) == (True, "=mlx5_0:1")
     server.rdma("mlx5_0", NIC, state="1: DOWN")
     assert not make_plan(server.survey(), {"nccl_enabled": "true"})["nccl"]["enabled"]

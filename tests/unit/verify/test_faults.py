@@ -111,7 +111,8 @@ FAULTS = [
 def test_a_healthy_host_passes_everything_that_it_has(server, strict):
     checks = server.examine(strict=strict)
     assert {name: check.status for name, check in checks.items() if check.status != "pass"} == {
-        "fabric_manager": "skip"
+        "nccl": "skip",
+        "fabric_manager": "skip",
     }
     assert not any(check.warning for check in checks.values())
 

@@ -99,7 +99,7 @@ def _regenerate(
     if faults := menu.regressions(old, new, root) + _faults(new, rules):
         raise HostError(
             f"The grub.cfg that grub-mkconfig makes was not installed: {'; '.join(faults)}.",
-            fix=f"Compare the output of grub-mkconfig with {config}, and mend /etc/default/grub or /etc/grub.d. "
+            fix=f"Compare the output of grub-mkconfig with {config}, and fix /etc/default/grub or /etc/grub.d. "
             + _UNCHANGED,
         )
     if lost := _lost(root, old, new, rules, earlier):

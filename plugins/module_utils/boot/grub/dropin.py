@@ -14,10 +14,11 @@ from pathlib import Path
 from ...commands import Runner
 from ...errors import HostError
 from ..arguments import OPTION_LISTS, REPEATABLE, Rules, is_pool, key
+from .default import DROP_IN
 from .menu import split
 
-# Hosting providers ship files with names such as hoster.cfg, which sort after any number.
-PATH = "etc/default/grub.d/zzzz-gpudirect.cfg"
+PATH = DROP_IN
+
 _RECORD = "# rules: "
 
 _HEADER = """\
@@ -146,7 +147,7 @@ def evaluate(root: Path, text: str, runner: Runner) -> list[str]:
     if not result.ok:
         raise HostError(
             f"The shell cannot read GRUB's settings in {root / 'etc/default'}: {result.stderr.strip()}.",
-            fix="Mend that file; update-grub fails on it too.",
+            fix="Correct that file; update-grub fails on it too.",
             output=result.stderr,
         )
     return split(result.stdout)

@@ -43,7 +43,7 @@ def split(line: str) -> list[str]:
     except ValueError as error:
         raise HostError(
             f"The kernel command line `{line.strip()}` has a quote or a backslash that nothing closes.",
-            fix="Mend it in /etc/default/grub or /etc/default/grub.d, and run update-grub.",
+            fix="Correct it in /etc/default/grub or /etc/default/grub.d, and run update-grub.",
         ) from error
 
 

@@ -58,7 +58,7 @@ SIGNATURES = (
     Signature(
         "package_setup_failed",
         "A package could not be set up",
-        "Run `dpkg --configure -a` to see the first error, and mend that.",
+        "Run `dpkg --configure -a` to see the first error, and fix that.",
         certain=("dpkg: error processing {package|archive}", "Sub-process /usr/bin/dpkg returned an error code"),
         last_resort=True,
     ),

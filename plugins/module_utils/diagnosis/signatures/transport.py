@@ -186,7 +186,7 @@ SIGNATURES = (
             "Error nb_gpus 0",
             "rte_gpu_count_avail{|()} {return|returns|returned|=} 0",
         ),
-        confirm="If nvidia-smi fails too, mend the driver first.",
+        confirm="If nvidia-smi fails too, fix the driver first.",
     ),
     Signature(
         "dpdk_without_gdrcopy",

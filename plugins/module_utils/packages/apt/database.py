@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 
+from .status import package_names
 from .system import Apt
 
 _FIELDS = (
@@ -59,7 +59,3 @@ def installed(apt: Apt) -> dict[str, Package]:
 def interrupted(apt: Apt, packages: dict[str, Package]) -> bool:
     journal = any(path.name.isdigit() for path in (apt.paths.status.parent / "updates").glob("*"))
     return journal or not all(package.finished for package in packages.values())
-
-
-def package_names(relations: str) -> tuple[str, ...]:
-    return tuple(re.findall(r"(?:^|[,|])\s*([a-z0-9][a-z0-9+.-]*)", relations))

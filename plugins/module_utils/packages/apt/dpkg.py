@@ -16,7 +16,7 @@ ENVIRONMENT = {
 
 def unattended(host: Apt) -> Apt:
     apt = host.configured({"DPkg::Options::": "--force-confold"})
-    # Or a package whose unpacking was cut short could be neither replaced by another nor taken back.
+    # Or a package whose unpacking was cut short could be neither replaced by another nor removed.
     return apt.configured({"DPkg::Options::": "--force-remove-reinstreq"})
 
 

@@ -60,9 +60,13 @@ class Layout:
         # After 50unattended-upgrades and its like, any of which may clear the list.
         return self.paths.etc / "apt.conf.d" / f"99-{PREFIX}{name}.conf"
 
+    def present(self) -> list[Path]:
+        """Every file of ours that the host has."""
+        return [path for glob in self.files("*") for path in glob.parent.glob(glob.name)]
+
     def names(self) -> list[str]:
         """Return the repositories of which the host has any file."""
-        found = {path.stem.partition(PREFIX)[2] for glob in self.files("*") for path in glob.parent.glob(glob.name)}
+        found = {path.stem.partition(PREFIX)[2] for path in self.present()}
         found.update(path.name for path in self.unpacked.glob("*"))
         found.update(name for text in read_sources(self.paths).values() for name in sources.replacers(text))
         return sorted(found)

@@ -1,4 +1,4 @@
-"""Which packages the collection brought to the host, so that it can take back those and no others."""
+"""Which packages the collection brought to the host, so that it can remove those and no others."""
 
 from __future__ import annotations
 

@@ -13,6 +13,7 @@ from typing import Any
 from ...changes import Changes
 from ...commands import Runner
 from ...errors import HostError
+from ..stack import worth_keeping
 from . import database, rollback, unpacked
 from .layout import Trust, pins_text
 from .options import Pin, Repository, parse_pins, parse_repositories
@@ -55,7 +56,7 @@ def preflight(
                 answers["examined"] = unpacked.examined(chooser.apt, chooser.solution.install, params["kernel"])
             except HostError as error:
                 warn(f"The modules' sources were not examined. {error.message}")
-        if params["way_back"] and (old := rollback.worth_keeping(chooser.replaced, chooser.solution.remove)):
+        if params["way_back"] and (old := worth_keeping(chooser.replaced, chooser.solution.remove)):
             answers["unobtainable"] = rollback.Shelf(chooser.trial, old).lacking
         if params["download"] and not changes.check_mode:
             chooser.download(changes)
@@ -127,8 +128,8 @@ class Chooser:
         self._packages = database.installed(apt)
         self._chosen = Choice(Request())
         self.solution = Solution((), {}, ())
-        # What the mending of an interrupted run removes, until a group has reported it.
-        self._mended: tuple[str, ...] = ()
+        # What the repair of an interrupted run removes, until a group has reported it.
+        self._repaired: tuple[str, ...] = ()
         if database.interrupted(apt, self._packages):
             self._assume_repaired()
 
@@ -181,19 +182,19 @@ class Chooser:
         shown = records(self.apt, install).values()
         grown = sum(int(field(record, "Installed-Size") or 0) for record in shown) * 1024
         freed = sum(self._packages[name].size for name in (*install, *remove) if name in self._packages)
-        mended, self._mended = self._mended, ()
+        repaired, self._repaired = self._repaired, ()
         return {
             "install": install,
-            "remove": [*remove, *mended],
+            "remove": [*remove, *repaired],
             "replaced": {name: version for name, version in self.replaced.items() if name in (*install, *remove)},
             "download_bytes": sum(int(field(record, "Size") or 0) for record in shown),
             "installed_bytes": max(grown - freed, 0),
         }
 
     def _assume_repaired(self) -> None:
-        """apt resolves nothing while dependencies are broken, and a transaction begins by mending them."""
+        """apt resolves nothing while dependencies are broken, and a transaction begins by repairing them."""
         repair = solve(self.apt, Request(), self._packages)
-        self._mended = repair.remove
+        self._repaired = repair.remove
         admin = self.apt.paths.status.parent
         current = self.apt.runner.must(["dpkg-query", f"--admindir={admin}", "--status"]).stdout
         changed = {*repair.install, *repair.remove}

@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import shutil
-import stat
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from ...changes import Changes
 from ...commands import Runner
 from ...errors import HostError
-from ...secrets import hidden
-from .layout import PREFIX, Layout, Trust, freeze_text, pins_text, read_sources
 from .options import Repository, parse_repositories
+from .settings import write
 from .system import host_apt
 from .trial import Trial
 
@@ -34,7 +31,7 @@ def converge(
         _prove(trial, repositories, params["refresh"])
         with changes.undone_on_failure():
             _place_unpacked(trial, repositories, changes)
-            _write(trial.host, repositories, trial.trusts, changes)
+            write(trial.host, repositories, trial.trusts, changes)
         for repository in repositories:
             unpacked = trial.host.unpacked / repository.name
             if not repository.local_deb and unpacked.exists() and changes.act(f"Delete {unpacked}"):
@@ -76,31 +73,3 @@ def _place_unpacked(trial: Trial, repositories: Sequence[Repository], changes: C
             if target.exists():
                 shutil.rmtree(target)
             shutil.move(fresh, target)
-
-
-def _write(layout: Layout, repositories: Sequence[Repository], trusts: Mapping[str, Trust], changes: Changes) -> None:
-    """In an order that never has a source without its key and pins, or both ours and the user's switched on."""
-    found = read_sources(layout.paths)
-    wanted = layout.source_files(repositories, trusts)
-    for path in sorted(found.keys() - wanted.keys()):
-        changes.remove(path)
-    for repository in repositories:
-        trust = trusts.get(repository.name, Trust(b""))
-        _put(changes, layout.keyring(repository.name), trust.keyring)
-        changes.keep_secret(layout.logins(repository.name), repository.logins)
-        _put(changes, layout.freeze(repository.name), freeze_text(repository.freeze))
-        _put(changes, layout.pins(repository.name), pins_text(repository.pins, trust.selector))
-    ours = [layout.source(each.name, suffix) for each in repositories for suffix in (".sources", ".list")]
-    for path, text in wanted.items():
-        if not path.name.startswith(PREFIX) and text != found[path]:
-            changes.write(path.resolve(), text, stat.S_IMODE(path.stat().st_mode))
-    for path in ours:
-        _put(changes, path, wanted.get(path, ""))
-
-
-def _put(changes: Changes, path: Path, content: str | bytes) -> None:
-    if content:
-        # A source that is copied from one of the user's has its password too.
-        changes.write(path, content, 0o644 if hidden(content) == content else 0o600)
-    else:
-        changes.remove(path)

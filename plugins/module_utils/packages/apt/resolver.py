@@ -76,7 +76,7 @@ def is_vital(name: str, packages: Mapping[str, Package]) -> bool:
 
 
 def solve(apt: Apt, request: Request, packages: Mapping[str, Package], *, recommends: bool = False) -> Solution:
-    """An empty request mends broken dependencies."""
+    """An empty request repairs broken dependencies."""
     items = [*_targets(apt, request.versions), *(f"{name}-" for name in request.removals(packages))]
     recommending = "--install-recommends" if recommends else "--no-install-recommends"
     command = ("install", *_FLAGS, recommending)
@@ -85,11 +85,11 @@ def solve(apt: Apt, request: Request, packages: Mapping[str, Package], *, recomm
     except UnresolvableError as error:
         if not items or "--fix-broken" not in error.output:
             raise
-        # While a dependency is missing, apt takes only a request that names it. Nothing is removed to mend that.
-        mending = _simulate(apt, (*command, "--fix-broken"), packages)
-        if mending.remove or mending.empty:
+        # While a dependency is missing, apt takes only a request that names it. Nothing is removed to repair that.
+        repair = _simulate(apt, (*command, "--fix-broken"), packages)
+        if repair.remove or repair.empty:
             raise
-        return _simulate(apt, (*command, *mending.install, *items), packages)
+        return _simulate(apt, (*command, *repair.install, *items), packages)
 
 
 def _simulate(apt: Apt, command: tuple[str, ...], packages: Mapping[str, Package]) -> Solution:

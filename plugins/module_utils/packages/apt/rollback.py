@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import shutil
 import stat
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -30,17 +30,14 @@ class _Manifest:
     format: int = 1
     # The version of each package whose file is kept.
     packages: dict[str, str] = field(default_factory=dict)
+    # Those whose file could not be had.
+    lacking: list[str] = field(default_factory=list)
     automatic: list[str] = field(default_factory=list)
     held: list[str] = field(default_factory=list)
     # The packages that the collection had brought by then.
     ours: list[str] = field(default_factory=list)
     # Each DKMS module that was installed, as name, version and kernel. OFED's come first.
     modules: list[list[str]] = field(default_factory=list)
-
-
-def worth_keeping(replaced: Mapping[str, str], removed: Collection[str]) -> dict[str, str]:
-    """A library of the distribution's that is upgraded on the way may stay so."""
-    return {name: version for name, version in replaced.items() if of_stack(name) or name in removed}
 
 
 class Shelf:
@@ -89,13 +86,15 @@ class _WayBack:
             if name in installed and installed[name].finished and installed[name].version == version
         }
         if earlier:
-            new = {name: version for name, version in new.items() if self._predates(name, earlier)}
+            later = (Record(self._apt).read().keys() - set(earlier.ours)) | earlier.packages.keys()
+            new = {name: version for name, version in new.items() if name not in later}
         if (earlier and not new) or not self._changes.act("\n".join(["Keep a way back", *sorted(new)])):
             return
         manifest = earlier or self._take_stock(installed)
         shelf = Shelf(Trial(self._apt, warn), new)
         shelf.copy_to(self._folder / "packages")
         manifest.packages |= {name: version for name, version in new.items() if name not in shelf.lacking}
+        manifest.lacking = sorted({*manifest.lacking, *shelf.lacking} - manifest.packages.keys())
         Changes(check_mode=False).write(self._path, json.dumps(asdict(manifest)))
 
     def restore(self) -> dict[str, str]:
@@ -103,6 +102,12 @@ class _WayBack:
         if manifest is None or not self._changes.act("Put the old packages and apt's old settings back"):
             return {}
         with locks.one_transaction(self._apt), services.denied(self._root):
+            if gone := sorted(set(manifest.lacking) - database.installed(self._apt).keys()):
+                raise HostError(
+                    f"The swap failed, and cannot be rolled back: no repository has the old {', '.join(gone)}.",
+                    cause="rollback_failed",
+                    fix="The new packages were left in place. Do not reboot. Fix the first failure, and run again.",
+                )
             self._restore_settings()
             restored = self._restore_packages(manifest)
         for name, version, kernel in manifest.modules:
@@ -120,18 +125,12 @@ class _WayBack:
     def _load(self) -> _Manifest | None:
         return _Manifest(**json.loads(self._path.read_text())) if self._path.exists() else None
 
-    def _predates(self, name: str, manifest: _Manifest) -> bool:
-        return name not in manifest.packages and (name in manifest.ours or name not in Record(self._apt).read())
-
-    def _our_settings(self) -> list[Path]:
-        return [path for glob in Layout.of_host(self._apt.paths).files("*") for path in glob.parent.glob(glob.name)]
-
     def _take_stock(self, installed: Mapping[str, database.Package]) -> _Manifest:
         shutil.rmtree(self._folder, ignore_errors=True)
         self._folder.parent.mkdir(parents=True, exist_ok=True)
         # The settings may hold passwords.
         self._folder.mkdir(mode=0o700)
-        for path in {*self._our_settings(), *read_sources(self._apt.paths)}:
+        for path in {*Layout.of_host(self._apt.paths).present(), *read_sources(self._apt.paths)}:
             _copy(path, self._folder / "settings" / path.relative_to(self._root))
         modules = [
             [package.name, package.version, kernel.name]
@@ -148,7 +147,7 @@ class _WayBack:
 
     def _restore_settings(self) -> None:
         saved = self._folder / "settings"
-        for path in self._our_settings():
+        for path in Layout.of_host(self._apt.paths).present():
             path.unlink()
         for copy in filter(Path.is_file, saved.rglob("*")):
             _copy(copy, (self._root / copy.relative_to(saved)).resolve())
@@ -185,7 +184,7 @@ class _WayBack:
             raise HostError(
                 f"The swap failed, and {', '.join(failed)} could not be put back.",
                 cause="rollback_failed",
-                fix=f"Do not reboot. Mend what the evidence shows, and run again. {self._folder} has the files.",
+                fix=f"Do not reboot. Fix what the evidence shows, and run again. {self._folder} has the files.",
                 output="\n".join(result.output for result in results),
             )
         return old

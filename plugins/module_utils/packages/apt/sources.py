@@ -1,4 +1,4 @@
-"""Reads apt's source files, and switches the user's entries off in a way that can be taken back.
+"""Reads apt's source files, and switches the user's entries off in a way that can be undone.
 
 What was switched off, and for which repository, is recorded in comments in the user's own file.
 """
@@ -146,7 +146,7 @@ def _one_liners(lines: Sequence[str]) -> Iterator[Entry]:
 
 def _stanzas(lines: Sequence[str]) -> Iterator[Entry]:
     breaks = [number for number, line in enumerate(lines) if not line.strip("\r\n")]
-    for before, after in zip([-1, *breaks], [*breaks, len(lines)], strict=True):
+    for before, after in zip([-1, *breaks], [*breaks, len(lines)]):
         fields = _fields(lines, range(before + 1, after))
         texts = {key: "".join(lines[n].rstrip("\r\n") + "\n" for n in numbers) for key, numbers in fields.items()}
         words = {key: tuple(text.partition(":")[2].split()) for key, text in texts.items()}

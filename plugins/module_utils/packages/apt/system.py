@@ -126,7 +126,7 @@ class Apt:
 
 @contextmanager
 def host_apt(runner: Runner, proxy: str | None, timeout: float, lock_timeout: float = LOCK_TIMEOUT) -> Iterator[Apt]:
-    paths = _find_paths(runner)
+    paths = find_paths(runner)
     settings = dict(_SETTINGS)
     if proxy:
         if not re.fullmatch(r'(https?|socks5h)://[^\s"]+', proxy):
@@ -147,7 +147,7 @@ def complaint(result: Result) -> str:
     return " ".join(lines[0].split()).rstrip(".") + "."
 
 
-def _find_paths(runner: Runner) -> Paths:
+def find_paths(runner: Runner) -> Paths:
     result = runner.run(["apt-config", "shell", *(word for pair in _PATHS.items() for word in pair)])
     if result.rc == NOT_FOUND:
         raise HostError("This host has no apt. Only Debian and Ubuntu are supported.")

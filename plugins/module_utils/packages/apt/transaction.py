@@ -169,9 +169,9 @@ class _Transaction:
         except UnresolvableError:
             if not self._request.install:
                 self._refresh()
-            if (mending := self._solve(Request())).empty:
+            if (repair := self._solve(Request())).empty:
                 raise
-        self._execute(mending)
+        self._execute(repair)
         return self._solve(self._request)
 
     def _refuse_surprises(self, solution: Solution) -> None:

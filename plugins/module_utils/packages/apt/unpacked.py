@@ -10,8 +10,8 @@ from ...source_fixes import examine
 from ...source_fixes.table import module_of
 from ...survey.tree import Tree
 from ..stack import of_stack
-from .database import package_names
 from .resolver import field, matches, records
+from .status import package_names
 from .system import Apt
 
 _SOURCES = ("*-dkms", "*-dkms-*", "nvidia-kernel-source*")

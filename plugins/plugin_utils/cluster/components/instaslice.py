@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ...inputs import values
-from ...inputs.variables import Variable
-from ...plan.context import REBOOT
+from ...inputs.variables import REBOOT, Variable
 from ..api import jobs
 from ..api.nodes import HOST_GPU_DRIVER, MIG, Node
 from ..api.objects import Object, applied_spec, dig, is_ready, manifest, merge, name_of

@@ -121,7 +121,7 @@ def _against_dmabuf(nodes: list[Node], config: Object) -> str | None:
 
 
 def dmabuf_objection(node: Node) -> str | None:
-    if version_in(node.kernel) and version_in(node.kernel) < FIRST_DMABUF_KERNEL:
+    if version_in(node.kernel) and version_in(node.kernel) < version_in(FIRST_DMABUF_KERNEL):
         return f"it needs Linux 5.12, and {node.name} runs {node.kernel}"
     if node.architecture and not node.architecture.open_modules:
         return f"it needs Turing or newer, and {node.name} has {node.architecture.name} GPUs"

@@ -9,8 +9,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from ...inputs import values
-from ...inputs.variables import Variable, optional
-from ...plan.context import REBOOT
+from ...inputs.variables import REBOOT, Variable, optional
 from ..api.jobs import gpu_jobs
 from ..api.nodes import HOST_GPU_DRIVER, Node
 from ..api.objects import Object, applied_spec, dig, manifest, merge, name_of, nest, present

@@ -18,7 +18,7 @@ _PASSING = {
     "pod_not_ready": f"Read the pod's log and events. {_LONGER}",
     "pod_outdated": f"Nodes are upgraded one at a time; with autoUpgrade off, drain each and delete the pod. {_LONGER}",
     "pod_unschedulable": "Free what the pod asks for on that node, or choose other nodes.",
-    "pod_crashing": "Mend what the log shows. The pod then restarts by itself.",
+    "pod_crashing": "Correct what the log shows. The pod then restarts by itself.",
     "mofed_not_ready": f"Read the log of the DOCA driver's pod on that node, which compiles the driver. {_LONGER}",
     "gpu_not_allocatable": "Read the device plugin's log on that node, and the kernel's for Xid errors.",
     "gpu_still_allocatable": "Remove the device plugin that offers them: InstaSlice must be alone in handing out GPUs.",
@@ -44,7 +44,7 @@ _LASTING = {
     "rdma_network_not_attached": "Recreate the node pool with one --additional-node-network for each RDMA subnet.",
     "subscription_failed": "Check the catalog (gpudirect_catalog_source) and the channel: `oc get packagemanifest`.",
     "install_plan_not_asked_for": "Approve it yourself if you want that, or name a version that the catalog offers.",
-    "bandwidth_failed": "Mend what the log shows. RoCE may need bandwidth_test_device and bandwidth_test_gid_index.",
+    "bandwidth_failed": "Correct what the log shows. RoCE may need bandwidth_test_device and bandwidth_test_gid_index.",
     "gpudirect_slow": "Run verify.yml on both hosts: ACS, or a NIC far from its GPU, is the usual reason.",
 }
 FIXES = _PASSING | _LASTING

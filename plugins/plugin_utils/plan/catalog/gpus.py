@@ -88,6 +88,9 @@ MODELS = {
     "31c3": Model("GB300", 580, "imex"),
 }
 
+# The kernel's own drivers for these GPUs.
+RIVAL_MODULES = ("nouveau", "nova", "nova_core")
+
 # Azure offers these cards only as vGPUs, whatever subsystem ID it shows.
 _AZURE_VGPUS = ("2236",)
 

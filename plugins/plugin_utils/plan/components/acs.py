@@ -6,17 +6,25 @@ from ....module_utils import topology
 from ....module_utils.survey.model import PciDevice
 from ...inputs import values
 from ...inputs.variables import optional
-from ..context import Context, Section
-from . import iommu
+from ..component import Component, role_file
+from ..context import Context
+from ..section import Section, Wants
+from ..stack import iommu
 
 # Unset, a host goes on as it was, so that a run that forgets the variable does not bring ACS back at the next boot.
 CLEAR = optional("acs_clear", values.boolean)
-VARIABLES = (CLEAR,)
 
 _BY_KERNEL = "pci=disable_acs_redir="
 
 
-def plan(ctx: Context) -> Section:
+class Acs(Section, total=False):
+    clear_at_boot: bool
+    clear_now: bool
+    redirecting: list[str]
+    absent: list[str]
+
+
+def plan(ctx: Context) -> Acs:
     survey, enabled = ctx.survey, ctx.enabled("acs")
     installed = "acs" in survey.software.boot_services
     asked = installed if ctx.settings[CLEAR] is None else ctx.settings[CLEAR]
@@ -40,10 +48,25 @@ def plan(ctx: Context) -> Section:
     by_service = clear and not _locked_down(ctx)
     by_kernel = clear and _locked_down(ctx) and bool(found.switch_redirects or coming or _staged(ctx))
     arguments, absent = _arguments(ctx, ports, by_kernel)
+    now = by_service and bool(redirecting) and survey.system.systemd_running
+    wants = Wants(
+        boot_service={
+            "name": "acs",
+            "state": "present" if by_service else "absent",
+            "description": "Clear ACS between GPUs and RDMA NICs",
+            "script": f"#!/usr/bin/env python3\n{role_file('acs', 'clear_acs.py')}",
+            "before": ["kubelet.service", "slurmd.service"],
+            "run_now": now,
+        }
+    )
+    if arguments or absent:
+        wants["kernel_arguments"] = {"present": arguments, "absent": absent}
     return {
         "enabled": enabled and (clear or installed or bool(absent)),
+        "wants": wants,
         "clear_at_boot": by_service,
-        "clear_now": by_service and bool(redirecting) and survey.system.systemd_running,
+        "clear_now": now,
+        "repairs": ["ACS, which is on now"] if now else [],
         "redirecting": redirecting,
         "arguments": arguments,
         "absent": absent,
@@ -83,9 +106,9 @@ def _foresee(ctx: Context, ports: list[str]) -> None:
     dmabuf = "nvidia" in loaded and loaded["nvidia"].flavor == "open" and any(each.verbs for each in ctx.survey.rdma)
     works = dmabuf or "nvidia_peermem" in loaded or "nv_peer_mem" in loaded
     message = (
-        f"The IOMMU is off, and turning it on turns ACS on at the switch ports {', '.join(ports)}, even in passthrough "
-        f"mode. GPUDirect's traffic{', which flows now,' * works} would then go through the CPU. "
-        f"{topology.acs_cure(ctx.survey)} Or set {iommu.MODE.name}=unchanged to leave the IOMMU off."
+        f"Turning the IOMMU on turns ACS on too, even in passthrough mode. GPUDirect's traffic"
+        f"{', which flows now,' * works} would then go through the CPU. {topology.acs_cure(ctx.survey)} "
+        f"Or set {iommu.MODE.name}=unchanged to leave the IOMMU off. The switch ports are {', '.join(ports)}."
     )
     (ctx.findings.block if works else ctx.findings.warn)("iommu_turns_acs_on", message, "iommu")
 
@@ -94,10 +117,13 @@ def _announce(ctx: Context, found: topology.Acs, cure: str) -> None:
     if found.switch_redirects:
         ctx.findings.warn(
             "acs_enabled",
-            f"ACS on the switch ports {', '.join(found.switch_redirects)} sends GPUDirect's traffic through the CPU, "
-            f"so verification will fail. {cure}",
+            f"ACS sends GPUDirect's traffic through the CPU, so verification will fail. {cure} "
+            f"The switch ports are {', '.join(found.switch_redirects)}.",
             "acs",
         )
     if found.root_redirects:
-        message = f"ACS on the root ports {', '.join(found.root_redirects)} may slow GPUDirect. {cure}"
+        message = f"ACS on root ports may slow GPUDirect. {cure} The ports are {', '.join(found.root_redirects)}."
         ctx.findings.warn("acs_on_root_port", message, "acs")
+
+
+COMPONENT = Component(plan, (CLEAR,), needs=("iommu",), checks=("acs",))

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, TypedDict
 
 from ....module_utils.bluefield import cards, image
 from ....module_utils.bluefield.cards import Card
 from ...inputs import values
 from ...inputs.variables import Variable, optional
-from .. import rollout
-from ..context import Context, Section
+from ..component import Component
+from ..context import Context
+from ..section import Section
+from ..stack import service
 
 _ROLE = "bluefield"
 _CACHE = "/var/cache/gpudirect/bluefield"
@@ -46,10 +48,26 @@ DEVICES: Variable[tuple[str, ...]] = Variable("bluefield_devices", values.list_o
 CONFIG_IS_TEXT = optional("bluefield_config", _is_text)
 FORCE = Variable("bluefield_force", values.boolean, False)
 TIMEOUT = Variable("bluefield_timeout", _read_timeout, 3600)
-VARIABLES = (IMAGE, CHECKSUM, ERASE_OS, DEVICES, CONFIG_IS_TEXT, FORCE, TIMEOUT)
 
 
-def plan(ctx: Context) -> Section:
+class Flash(TypedDict):
+    url: str | None
+    file: str | None
+    image: str
+    checksum: str | None
+    erase_os: bool
+    force: bool
+    timeout: int
+    # Why it must wait.
+    held: str | None
+
+
+class Bluefield(Section, total=False):
+    devices: list[str]
+    flash: Flash | None
+
+
+def plan(ctx: Context) -> Bluefield:
     if not ctx.enabled(_ROLE):
         return {"enabled": False}
     source = ctx.settings[IMAGE]
@@ -60,14 +78,14 @@ def plan(ctx: Context) -> Section:
             ctx.findings.warn("no_bluefield", f"{reason}, so {IMAGE.name} has no effect.", _ROLE)
         return {"enabled": False}
     chosen = _choose(ctx, present)
-    section = {"enabled": True, "devices": [card.address for card in chosen], "install": [], "flash": None}
+    section = Bluefield(enabled=True, devices=[card.address for card in chosen], install=[], flash=None)
     if source is None:
         return section
     name, url = _file_name(source), source if values.is_url(source) else None
     _check_request(ctx, name, chosen)
     for card in chosen:
         _check_card(ctx, card)
-    flash = {
+    flash: Flash = {
         "url": url,
         "file": None if url else source,
         # The module tells a firmware bundle by its name, so the copy keeps it.
@@ -78,7 +96,8 @@ def plan(ctx: Context) -> Section:
         "timeout": ctx.settings[TIMEOUT],
         "held": _busy(ctx),
     }
-    return section | {"install": ctx.missing(["rshim"]), "downloads": [url] if url else [], "flash": flash}
+    install = ctx.missing(ctx.family.packages.needed_by(ctx, _ROLE))
+    return section | {"install": install, "downloads": [url] if url else [], "flash": flash}
 
 
 def _file_name(source: str) -> str:
@@ -135,11 +154,14 @@ def _check_card(ctx: Context, card: Card) -> None:
     # Ports only: rshim itself binds the management function to vfio-pci.
     lent = [nic.address for nic in ctx.survey.nics if nic.address in ctx.survey.assigned_devices]
     if card.address in map(cards.slot, lent):
-        message = f"A port of the {card} is assigned to a guest, which a flash would cut off. Take it back, {leave_out}"
+        message = f"A port of the {card} is assigned to a guest, which a flash would cut off. Reclaim it, {leave_out}"
         ctx.findings.block("bluefield_assigned", message, _ROLE)
 
 
 def _busy(ctx: Context) -> str | None:
     """A flash takes the card's ports down, so it waits for the same work that a reboot waits for."""
-    obstacle = rollout.busy(ctx.survey.activity, ctx.settings, ctx.run.turn)
+    obstacle = service.busy(ctx.survey.activity, ctx.settings, ctx.run.turn)
     return obstacle and f"A BlueField flash is due, which takes the card's ports down. {obstacle}"
+
+
+COMPONENT = Component(plan, (IMAGE, CHECKSUM, ERASE_OS, DEVICES, CONFIG_IS_TEXT, FORCE, TIMEOUT), phase="turn")

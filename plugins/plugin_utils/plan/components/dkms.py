@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-import re
-
 from ....module_utils.survey.model import SigningKey
 from ...inputs import values
 from ...inputs.variables import optional
-from ..context import Context, Host, Section
+from ..component import Component, role_file
+from ..context import Context
+from ..platforms.supported import KERNEL_HOOKS
 from ..resolution import Choice
+from ..section import File, Repository, Section
+from ..stack import kernel
+from ..stack.kernel import CERTIFICATE, KEY
 
-KEY = optional("gpudirect_signing_key", values.host_path)
-CERTIFICATE = optional("gpudirect_signing_certificate", values.host_path)
 # Unset, a hold stays as it is, so that a run that forgets the variable does not let a kernel in.
 HOLD = optional("gpudirect_hold_kernel", values.boolean)
-VARIABLES = (KEY, CERTIFICATE, HOLD)
 
 _ROLES = ("dkms", "doca_ofed", "cuda", "gdrcopy")
+_SIGNING = "/etc/dkms/framework.conf.d/zz-gpudirect.conf"
 _NEW_KEY = SigningKey("/var/lib/dkms/mok.key", "/var/lib/dkms/mok.pub", enrolled=False)
 _ENROL = (
     "run `mokutil --import {}` and choose a password; reboot; on the console choose Enroll MOK and give the "
@@ -28,80 +29,49 @@ _WITHOUT_SECURE_BOOT = (
 )
 
 
-def plan(ctx: Context) -> Section:
+class Dkms(Section, total=False):
+    signing: dict[str, str] | None
+
+
+def plan(ctx: Context) -> Dkms:
     if not ctx.enabled("dkms", ctx.enabled("cuda") or ctx.rdma.ofed or ctx.enabled("gdrcopy")):
         return {"enabled": False}
     _check_key(ctx)
-    key = signing_key(ctx)
+    key, hook = kernel.signing_key(ctx), role_file("dkms", "missing-modules.sh")
+    files = [File(path=path, content=hook, executable=True) for path in ctx.family.kernel_hooks]
+    if key:
+        text = f'# Managed by gpudirect.rdma.\nmok_signing_key="{key.key}"\nmok_certificate="{key.certificate}"\n'
+        files.append(File(path=_SIGNING, content=text))
     return {
         "enabled": True,
         "install": _packages(ctx),
-        "signing": key and {"key": key.key, "certificate": key.certificate},
+        "signing": {"key": key.key, "certificate": key.certificate} if key else None,
         "repositories": _hold(ctx),
+        "wants": {"files": files},
     }
 
 
-def _hold(ctx: Context) -> list[Section]:
-    """Each kernel is a package of a new name, so it is the packages that follow the newest that are held."""
-    if not ctx.settings[HOLD]:
-        return [] if ctx.settings[HOLD] is None else [{"name": "kernel", "state": "absent"}]
-    pins = [
-        {
-            "packages": [f"linux-{part}{flavor}" for part in ("image-", "headers-", "")],
-            "pin": f"version {version}",
-            "priority": 1001,
-        }
-        for flavor, version in _kernel_flavors(ctx).items()
-    ]
-    return [{"name": "kernel", "pins": pins}]
-
-
-def _kernel_flavors(ctx: Context) -> dict[str, str]:
-    """The version of each installed package, such as linux-image-generic, that follows the newest kernel."""
-    return {
-        match[1]: version
-        for name, version in ctx.survey.software.packages.items()
-        if (match := re.fullmatch(r"linux-image-([a-z][a-z0-9.-]*)", name)) and not match[1].startswith("unsigned")
-    }
+def _hold(ctx: Context) -> list[Repository]:
+    if ctx.settings[HOLD] is None:
+        return []
+    return [ctx.family.packages.kernel_hold(ctx) if ctx.settings[HOLD] else {"name": "kernel", "state": "absent"}]
 
 
 def _packages(ctx: Context) -> list[str]:
-    tools = ctx.missing(ctx.platform.build_packages)
+    tools = ctx.missing(ctx.family.packages.needed_by(ctx, "dkms"))
     if ctx.kernel is None or ctx.kernel in ctx.survey.boot.kernels_with_headers:
         return tools
-    needed = [*tools, f"linux-headers-{ctx.kernel}"]
-    # Headers that follow the kernel's updates, at the kernel's own version so that nothing is built for a newer one.
-    followers = [f"linux-headers-{flavor}={version}" for flavor, version in _kernel_flavors(ctx).items()]
-    choices = [Choice(needed[-1], needed + followers), Choice(f"{needed[-1]} alone", needed)]
+    ways = enumerate(ctx.family.packages.headers(ctx))
+    choices = [Choice(way[0] + " alone" * number, tools + way) for number, way in ways]
     hint = "Upgrade the kernel to one whose headers the distribution still offers."
     return choices[ctx.resolutions.pick("dkms", "dkms", choices, hint)].install
 
 
-def signing_key(host: Host) -> SigningKey | None:
-    if _enforced(host):
-        return next((key for key in _keys(host) if key.enrolled), None)
-    return next(iter(_keys(host)), None) if _named(host) else None
-
-
-def _enforced(host: Host) -> bool:
-    # An image boots on other firmware than its builder's.
-    return host.survey.secure_boot.signatures_enforced and not host.hardware.image
-
-
-def _named(host: Host) -> bool:
-    return host.settings.named(KEY) or host.settings.named(CERTIFICATE)
-
-
-def _keys(host: Host) -> list[SigningKey]:
-    named = (host.settings[KEY], host.settings[CERTIFICATE])
-    return [key for key in host.survey.secure_boot.keys if not _named(host) or (key.key, key.certificate) == named]
-
-
 def _check_key(ctx: Context) -> None:
-    if _named(ctx) and not _keys(ctx):
+    if kernel.key_is_named(ctx) and not kernel.keys(ctx):
         message = f"{KEY.name} and {CERTIFICATE.name} must both name files that exist on the host."
         ctx.findings.block("signing_key_missing", message, *_ROLES)
-    elif _enforced(ctx) and not signing_key(ctx):
+    elif kernel.signatures_enforced(ctx) and not kernel.signing_key(ctx):
         if ctx.survey.secure_boot.enabled:
             ctx.findings.block("secure_boot_no_key", _how_to_enrol(ctx), *_ROLES)
         else:
@@ -112,7 +82,7 @@ def _how_to_enrol(ctx: Context) -> str:
     problem = "Secure Boot is on, and no enrolled key is at hand, so the GPU and NIC modules would be rejected."
     if ctx.hardware.vgpu and ctx.survey.system.azure:
         return f"{problem} Azure's GRID driver needs Secure Boot and vTPM off: turn them off in the VM's settings."
-    if keys := _keys(ctx):
+    if keys := kernel.keys(ctx):
         return f"{problem} On the host, {_ENROL.format(keys[0].certificate)}"
     make = (
         "mkdir -p /var/lib/dkms && openssl req -new -x509 -newkey rsa:2048 -nodes -days 36500 -subj /CN=DKMS "
@@ -122,3 +92,8 @@ def _how_to_enrol(ctx: Context) -> str:
         f"{problem} If you have one, set {KEY.name} and {CERTIFICATE.name}. Otherwise, on the host, run `{make}`; "
         + _ENROL.format(_NEW_KEY.certificate)
     )
+
+
+COMPONENT = Component(
+    plan, (KEY, CERTIFICATE, HOLD), brought_along=True, owns=(_SIGNING, *KERNEL_HOOKS), checks=("next_kernel",)
+)

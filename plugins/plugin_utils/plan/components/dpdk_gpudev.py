@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from typing import TypedDict
+
 from ....module_utils.builds.recipe import Edit, Recipe
 from ...inputs import values
 from ...inputs.variables import Variable
-from ..context import Context, Section
-from ..stack.sources import Source, Upstream, unless_named
-from . import gdrcopy
+from ..component import SCHEDULERS, Component, role_file
+from ..context import Context
+from ..section import BootService
+from ..stack import gdrcopy
+from ..stack.sources import Built, Source, Upstream, unless_named
 
 
 def _options(value: object) -> dict[str, str]:
@@ -38,17 +42,6 @@ UPSTREAM = Upstream(
 )
 HUGEPAGES = Variable("dpdk_gpudev_hugepages_mb", values.whole_number, 1024)
 MESON_OPTIONS: Variable[dict[str, str]] = Variable("dpdk_gpudev_meson_options", _options, {})
-VARIABLES = (*UPSTREAM.variables, HUGEPAGES, MESON_OPTIONS)
-
-_PACKAGES = (
-    "build-essential",
-    "meson",
-    "ninja-build",
-    "pkg-config",
-    "python3-pyelftools",
-    "libnuma-dev",
-    "libibverbs-dev",
-)
 _MESON = {
     # A native build dies of an illegal instruction once its disk or its guest moves to another CPU.
     "platform": "generic",
@@ -71,7 +64,17 @@ _ONLY_CORE_IS_MANDATORY = Edit(
 )
 
 
-def plan(ctx: Context) -> Section:
+class Hugepages(TypedDict):
+    megabytes: int
+    nodes: list[int]
+    missing_now: bool
+
+
+class Dpdk(Built, total=False):
+    hugepages: Hugepages
+
+
+def plan(ctx: Context) -> Dpdk:
     objection = _objection(ctx)
     if not unless_named(ctx, ROLE, objection, ctx.findings.block if _lacks_peermem(ctx) else ctx.findings.warn):
         return {"enabled": False}
@@ -81,10 +84,18 @@ def plan(ctx: Context) -> Section:
     elif source.older_than(26, 3) and ctx.toolkit.version >= (13, 0):
         message = f"DPDK {source.version} does not build with CUDA 13. Name 26.03 or later, or set cuda_version=12.9."
         ctx.findings.block("dpdk_too_old", message, ROLE)
-    section = UPSTREAM.section(ctx, source, _recipe(ctx, source), _PACKAGES)
+    section = UPSTREAM.section(ctx, source, _recipe(ctx, source))
     if section["build"] and gdrcopy.wanted(ctx):
-        ctx.require(ROLE, gdrcopy.ROLE, ctx.survey.builds.gdrcopy_header, "GDRCopy's header gdrapi.h")
-    return section | {"hugepages": _hugepages(ctx)}
+        ctx.require(ROLE, "gdrcopy", ctx.survey.builds.gdrcopy_header, "GDRCopy's header gdrapi.h")
+    hugepages = _hugepages(ctx)
+    service = BootService(
+        name="hugepages",
+        description="Reserve hugepages near the GPUs and RDMA NICs",
+        script=role_file(ROLE, "hugepages.sh").replace("MEGABYTES", str(hugepages["megabytes"])),
+        before=SCHEDULERS,
+        run_now=hugepages["missing_now"],
+    )
+    return {**section, "hugepages": hugepages, "wants": {"boot_service": service}}
 
 
 def _lacks_peermem(ctx: Context) -> bool:
@@ -139,10 +150,18 @@ def _recipe(ctx: Context, source: Source) -> Recipe:
     )
 
 
-def _hugepages(ctx: Context) -> Section:
+def _hugepages(ctx: Context) -> Hugepages:
     """The boot script finds the nodes anew, so that an image, or a card in another slot, gets the right ones."""
     megabytes = ctx.settings[HUGEPAGES]
     devices = [*(gpu.pci for gpu in ctx.hardware.gpus), *ctx.hardware.nics]
     nodes = sorted({device.numa_node for device in devices if device.numa_node is not None})
     pools = [ctx.survey.builds.hugepages_mb.get(name, 0) for name in [f"node{node}" for node in nodes] or ["all"]]
     return {"megabytes": megabytes, "nodes": nodes, "missing_now": min(pools) < megabytes}
+
+
+COMPONENT = Component(
+    plan,
+    (*UPSTREAM.variables, HUGEPAGES, MESON_OPTIONS),
+    needs=("doca_ofed", "rdma_core", "cuda", "gdrcopy"),
+    checks=("hugepages", "dpdk_gpudev_test"),
+)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 from ....module_utils.builds.recipe import Recipe
-from ....module_utils.survey.boot import version_key
-from ..context import Context, Section
-from ..stack.sources import Source, Upstream, unless_named
+from ..component import SCHEDULERS, Component, role_file
+from ..context import Context
+from ..section import BootService, DkmsModule
+from ..stack import gdrcopy, kernel
+from ..stack.sources import Built, Source, Upstream, unless_named
 
 ROLE = "gdrcopy"
 UPSTREAM = Upstream(
@@ -23,9 +23,7 @@ UPSTREAM = Upstream(
     },
     duration="about a minute",
 )
-VARIABLES = UPSTREAM.variables
 
-DKMS_SCRIPT = Path(__file__).with_name("gdrdrv-dkms-build.sh")
 _DKMS_CONF = """\
 PACKAGE_NAME="gdrdrv"
 PACKAGE_VERSION="{version}"
@@ -36,50 +34,49 @@ MAKE[0]="sh ./dkms-build.sh $kernelver {source}"
 """
 
 
-def wanted(ctx: Context) -> bool:
-    return ctx.enabled(ROLE, default=objection(ctx) is None)
+class Gdrcopy(Built, total=False):
+    dkms: DkmsModule | None
+    missing_now: bool
 
 
-def objection(ctx: Context) -> str | None:
-    if ctx.hardware.vgpu:
-        return "a vGPU does not let its memory be mapped through BAR1."
-    if ctx.hardware.gpus and all(gpu.geforce for gpu in ctx.hardware.gpus):
-        return "GeForce cards have no GPUDirect RDMA."
-    return _cannot_load(ctx)
-
-
-def _cannot_load(ctx: Context) -> str | None:
-    if ctx.driver.flavor == "proprietary" and version_key(ctx.kernel or "") >= (6, 15):
-        return (
-            f"from Linux 6.15 gdrdrv needs a GPL-only symbol, so kernel {ctx.kernel} will not load it beside the "
-            "proprietary driver. It needs an older kernel, or the open modules."
-        )
-    return None
-
-
-def plan(ctx: Context) -> Section:
-    if not unless_named(ctx, ROLE, objection(ctx), ctx.findings.block if _cannot_load(ctx) else ctx.findings.warn):
+def plan(ctx: Context) -> Gdrcopy:
+    refuse = ctx.findings.block if gdrcopy.cannot_load(ctx) else ctx.findings.warn
+    if not unless_named(ctx, ROLE, gdrcopy.objection(ctx), refuse):
         return {"enabled": False}
-    modules = ctx.survey.modules
-    ctx.require(ROLE, "cuda", "nvidia" in modules.on_disk, f"the NVIDIA driver for kernel {ctx.kernel}")
-    state = {"missing_now": not ctx.survey.builds.gdrdrv_node}
-    if ctx.survey.software.has("gdrdrv-dkms"):
+    ctx.require(ROLE, "cuda", "nvidia" in ctx.survey.modules.on_disk, f"the NVIDIA driver for kernel {ctx.kernel}")
+    missing = not ctx.survey.builds.gdrdrv_node
+    service = BootService(
+        name="gdrdrv",
+        description="Load gdrdrv and create /dev/gdrdrv",
+        script=role_file(ROLE, "gdrdrv.sh"),
+        after=["systemd-modules-load.service"],
+        before=SCHEDULERS,
+        run_now=missing,
+    )
+    if ctx.survey.software.has(package := ctx.family.packages.of_module("gdrdrv")):
         message = "GDRCopy comes from NVIDIA's own packages here, which are left as they are. To have it built from "
-        ctx.findings.warn("gdrcopy_packaged", message + "source, purge gdrdrv-dkms and libgdrapi.", ROLE)
-        return {"enabled": True, "install": [], "build": None, "dkms": None, **state}
-
+        ctx.findings.warn("gdrcopy_packaged", message + f"source, purge {package} and libgdrapi.", ROLE)
+        return Gdrcopy(
+            enabled=True, install=[], build=None, dkms=None, missing_now=missing, wants={"boot_service": service}
+        )
     source = UPSTREAM.source(ctx)
     _check_release(ctx, source)
-    version = source.version or "local"
-    dkms = {"version": version, "state": "rebuilt" if _module_is_stale(ctx, source) else "installed"}
-    return UPSTREAM.section(ctx, source, _recipe(ctx, source, version), ["build-essential"]) | {"dkms": dkms, **state}
+    version, state = source.version or "local", "rebuilt" if _module_is_stale(ctx, source) else "installed"
+    return {
+        **UPSTREAM.section(ctx, source, _recipe(ctx, source, version)),
+        "dkms": {"version": version, "state": state},
+        "missing_now": missing,
+        "wants": {
+            "dkms_modules": [{"name": ["gdrdrv"], "version": version, "state": state, "exclusive": True}],
+            "boot_service": service,
+        },
+    }
 
 
 def _check_release(ctx: Context, source: Source) -> None:
-    kernel = version_key(ctx.kernel or "")
     for lacks, what in (
         (source.older_than(2, 5, 1) and ctx.toolkit.version >= (13, 0), "with CUDA 13"),
-        (source.older_than(2, 5, 2) and kernel >= (6, 15), f"for kernel {ctx.kernel}"),
+        (source.older_than(2, 5, 2) and kernel.at_least(ctx, "6.15"), f"for kernel {ctx.kernel}"),
     ):
         if lacks:
             message = f"GDRCopy {source.version} does not build {what}. Leave gdrcopy_version unset."
@@ -95,7 +92,7 @@ def _recipe(ctx: Context, source: Source, version: str) -> Recipe:
         folders={"src/gdrdrv": folder, "scripts": f"{folder}/scripts"},
         files={
             f"{folder}/dkms.conf": _DKMS_CONF.format(version=version, source=_short(source)),
-            f"{folder}/dkms-build.sh": DKMS_SCRIPT.read_text(),
+            f"{folder}/dkms-build.sh": role_file(ROLE, "gdrdrv-dkms-build.sh"),
         },
     )
 
@@ -110,3 +107,6 @@ def _module_is_stale(ctx: Context, source: Source) -> bool:
 
 def _short(source: Source) -> str:
     return source.checksum[-12:]
+
+
+COMPONENT = Component(plan, UPSTREAM.variables, needs=("dkms", "cuda"), checks=("gdrdrv", "gdrcopy_sanity"))

@@ -2,11 +2,20 @@
 
 from __future__ import annotations
 
-from ..context import Context, Section
+from ..catalog.gpus import RIVAL_MODULES
+from ..component import Component
+from ..context import Context
+from ..section import KernelModules, Section
 
-VARIABLES = ()
-MODULES = ("nouveau", "nova", "nova_core")
+
+class Nouveau(Section, total=False):
+    modules: list[str]
 
 
-def plan(ctx: Context) -> Section:
-    return {"enabled": ctx.enabled("nouveau"), "modules": list(MODULES)}
+def plan(ctx: Context) -> Nouveau:
+    # Unloading a driver that holds the console can hang the host. The reboot takes it away.
+    wanted = KernelModules(name=list(RIVAL_MODULES), state="blacklisted", live=False, initramfs=True)
+    return {"enabled": ctx.enabled("nouveau"), "modules": wanted["name"], "wants": {"kernel_modules": wanted}}
+
+
+COMPONENT = Component(plan, checks=("nouveau",))

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from ....module_utils.builds.recipe import Recipe
-from ..context import Context, Section
-from ..stack.sources import Upstream
+from ..component import Component
+from ..context import Context
+from ..stack.sources import Built, Upstream
 
 ROLE = "perftest"
 UPSTREAM = Upstream(
@@ -16,22 +17,9 @@ UPSTREAM = Upstream(
     duration="about a minute",
     tag="{}",
 )
-VARIABLES = UPSTREAM.variables
-
-_PACKAGES = (
-    "build-essential",
-    "autoconf",
-    "automake",
-    "libtool",
-    "libibverbs-dev",
-    "librdmacm-dev",
-    "libibumad-dev",
-    "libpci-dev",
-    "libnuma-dev",
-)
 
 
-def plan(ctx: Context) -> Section:
+def plan(ctx: Context) -> Built:
     if not ctx.enabled(ROLE, default=False):
         return {"enabled": False}
     source, home = UPSTREAM.source(ctx), ctx.toolkit.home
@@ -44,4 +32,7 @@ def plan(ctx: Context) -> Section:
         provides=["/usr/local/bin/ib_write_bw"],
         context={"ofed": str(ctx.rdma.ofed)},
     )
-    return UPSTREAM.section(ctx, source, recipe, _PACKAGES)
+    return UPSTREAM.section(ctx, source, recipe)
+
+
+COMPONENT = Component(plan, UPSTREAM.variables, needs=("doca_ofed", "rdma_core", "cuda"))

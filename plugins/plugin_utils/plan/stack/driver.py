@@ -7,23 +7,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ....module_utils.survey.boot import version_key
 from ...inputs import values
 from ...inputs.variables import optional
-from .. import source_fixes
 from ..catalog import expected_faults
 from ..catalog.gpus import Gpu
-from ..catalog.releases import (
-    BRANCHES,
-    DEFAULT_BRANCH,
-    FIRST_UNSUFFIXED_DRIVER_BRANCH,
-    LAST_PROPRIETARY_BRANCH,
-    OLDEST_BRANCH,
-)
+from ..catalog.releases import BRANCHES, DEFAULT_BRANCH, LAST_PROPRIETARY_BRANCH, OLDEST_BRANCH
 from ..context import KEEP, Driver, Host
-from ..platforms.debian import drivers as driver_packages
-from ..platforms.debian import repositories as cuda_repository
-from . import nvswitch, vgpu
+from ..platforms import vendor
+from . import kernel, vgpu
 
 _ROLE = "cuda"
 _FLAVORS = ("open", "proprietary")
@@ -86,7 +77,9 @@ def choose(host: Host) -> Driver:
             )
             host.findings.block("vgpu_needs_guest_driver", message, _ROLE)
         return vgpu.choose(host)
-    if not host.enabled(_ROLE) and (kept := _installed(host)):
+    # The other roles must fit the driver that stays, whichever one the GPUs would get.
+    kept = Driver.of(host.survey.modules.on_disk.get("nvidia"), "It is installed, and the cuda role is off.")
+    if kept and not host.enabled(_ROLE):
         return kept
     _check_runfile(host)
     _check_unused_repository(host)
@@ -94,7 +87,7 @@ def choose(host: Host) -> Driver:
     driver = candidates[0]
     if not host.enabled(_ROLE):
         return driver
-    if not driver_packages.in_place(host, driver):
+    if not host.family.drivers.in_place(host, driver):
         return _resolve(host, candidates)
     if _outrun(host, driver):
         return _upgraded(host, driver)
@@ -102,15 +95,15 @@ def choose(host: Host) -> Driver:
 
 
 def _resolve(host: Host, candidates: Sequence[Driver]) -> Driver:
-    """The first that apt can install."""
+    """The first that the repositories hold."""
     driver = candidates[0]
     hint = (
         f"Set {PACKAGE.name} to a branch that the repositories really hold (in Ubuntu's archive an old name installs "
-        f"a newer branch), or check {cuda_repository.URL.name}."
+        f"a newer branch), or check {vendor.CUDA_URL.name}."
     )
     if host.platform.own_branch:
-        hint = f"Check the host's apt sources and pins, and any {VERSION.name}."
-    ways = [(candidate, choice) for candidate in candidates for choice in driver_packages.choices(host, candidate)]
+        hint = f"Check the host's package sources and pins, and any {VERSION.name}."
+    ways = [(candidate, choice) for candidate in candidates for choice in host.family.drivers.choices(host, candidate)]
     picked = host.resolutions.pick("driver", _ROLE, [choice for _candidate, choice in ways], hint)
     chosen = ways[picked][0]
     if chosen is not driver:
@@ -128,44 +121,35 @@ def _resolve(host: Host, candidates: Sequence[Driver]) -> Driver:
 
 def _kept(host: Host) -> list[Driver]:
     """The installed driver, where the user wants it kept and it drives the GPUs."""
-    found = driver_packages.installed(host)
+    found = host.family.drivers.installed(host)
     if not (found and host.settings[KEEP]) or is_named(host):
         return []
     if found.branch < OLDEST_BRANCH or _objection(host.hardware.gpus, found.branch, found.flavor):
         return []
-    package = found.package or driver_packages.name(host.platform, found.branch, found.flavor)
+    package = found.package or host.family.drivers.name(host, found.branch, found.flavor)
     kept = replace(found, package=package, version=None, reason=f"It is installed, and {KEEP.name} keeps it.")
-    # Naming its packages to apt would bring the branch's newest.
-    return [kept if driver_packages.in_place(host, kept) else replace(kept, version=found.version)]
+    # Naming its packages would bring the branch's newest.
+    return [kept if host.family.drivers.in_place(host, kept) else replace(kept, version=found.version)]
 
 
 def _outrun(host: Host, driver: Driver) -> bool:
     """Whether it has yet to be built for a kernel that it does not know, unlike a later release of its branch."""
     return (
         not (is_named(host) or host.settings[KEEP] or "nvidia" in host.survey.modules.on_disk)
-        and "pci_resize_resource" in source_fixes.kernel_needs(host)
+        and "pci_resize_resource" in kernel.needed_fixes(host)
         and expected_faults.driver_copes(driver.branch, None)
-        and not expected_faults.driver_copes(driver.branch, driver_packages.installed_version(host, driver))
+        and not expected_faults.driver_copes(driver.branch, host.family.drivers.installed_version(host, driver))
     )
 
 
 def _upgraded(host: Host, installed: Driver) -> Driver:
     reason = f"The installed release needs a source fix for kernel {host.kernel}, and its branch's newest does not."
     newest = _resolve(host, [replace(installed, version=None, upgrade=True, reason=reason)])
-    offered = driver_packages.upstream(host.resolutions.versions("driver").get(installed.package or "", "0"))
+    offered = host.family.drivers.offered_version(host, installed) or "0"
     if _ROLE in host.resolutions.open_roles or expected_faults.driver_copes(installed.branch, offered):
         return newest
     host.resolutions.withdraw("driver")
     return installed
-
-
-def _installed(host: Host) -> Driver | None:
-    """The other roles must fit the driver that stays, whichever one the GPUs would get."""
-    module = host.survey.modules.on_disk.get("nvidia")
-    if not (module and module.flavor and module.version and module.version[:3].isdigit()):
-        return None
-    reason = "It is installed, and the cuda role is off."
-    return Driver(int(module.version[:3]), module.flavor, "datacenter", reason, version=module.version)
 
 
 def _candidates(host: Host) -> list[Driver]:
@@ -196,10 +180,8 @@ def _candidates(host: Host) -> list[Driver]:
 def _offered_branches(host: Host) -> list[int]:
     if host.platform.own_branch:
         return [host.platform.own_branch]
-    local = cuda_repository.local_release(host)
-    return sorted(
-        BRANCHES, key=lambda branch: (not local or branch != local.branch, abs(branch - DEFAULT_BRANCH), -branch)
-    )
+    local = host.family.repositories.local_release(host)
+    return sorted(BRANCHES, key=lambda branch: (not local or branch != local[1], abs(branch - DEFAULT_BRANCH), -branch))
 
 
 def _fitting(gpus: Sequence[Gpu], branches: Sequence[int], flavors: Sequence[str]) -> list[tuple[int, str]]:
@@ -228,7 +210,7 @@ def _block(host: Host, branch: int, flavor: str, offered: Sequence[int]) -> None
     problem = f"{subject} {_objection(gpus, branch, flavor)}."
     aside = "Remove the card, or set it aside by binding it to vfio-pci."
     if possible := _fitting(gpus, offered, _FLAVORS):
-        package = driver_packages.name(host.platform, *possible[0])
+        package = host.family.drivers.name(host, *possible[0])
         fix = f"Set {PACKAGE.name}={package}, or leave it unset."
         if host.settings.named(VERSION):
             fix = f"Leave {VERSION.name} and {PACKAGE.name} unset to get {package}."
@@ -249,7 +231,7 @@ def _reason(host: Host, branch: int, flavor: str) -> str:
             return f"{variable.name} asks for it."
     source = f"Branch {branch} is the one in the local repository"
     if host.platform.own_branch:
-        source = f"Branch {branch} is {host.platform.name}'s own"
+        source = f"{host.platform.name} packages branch {branch}"
     elif branch == DEFAULT_BRANCH:
         source = f"Branch {branch} has long-term support"
     if flavor == "open":
@@ -259,37 +241,27 @@ def _reason(host: Host, branch: int, flavor: str) -> str:
 
 def _driver(host: Host, branch: int, flavor: str, reason: str) -> Driver:
     named = host.settings[PACKAGE]
-    package = driver_packages.name(host.platform, branch, flavor)
-    suffixed = not host.platform.own_branch and branch < FIRST_UNSUFFIXED_DRIVER_BRANCH
-    if suffixed and named and named.branch and not named.name[0].isdigit():
-        package = named.name
+    of_a_branch = named.name if named and named.branch and not named.name[0].isdigit() else None
+    package = host.family.drivers.name(host, branch, flavor, of_a_branch)
     return Driver(branch, flavor, "datacenter", reason, package, version=host.settings[VERSION])
 
 
-def _is_held(host: Host, driver: Driver) -> bool:
-    """Whether packages that apt does not keep in step with it, such as Fabric Manager, need its very version."""
-    return bool(nvswitch.versioned_packages(host, driver)) or driver_packages.released_apart(host, driver)
-
-
 def _hold_version(host: Host, driver: Driver) -> Driver:
-    if driver.version or not _is_held(host, driver):
+    if driver.version or not host.family.drivers.is_held(host, driver):
         return driver
-    return replace(driver, version=driver_packages.installed_version(host, driver))
+    return replace(driver, version=host.family.drivers.installed_version(host, driver))
 
 
 def _match_versions(host: Host, driver: Driver) -> Driver:
-    """Settle on the newest version that the driver and all its companions have reached."""
-    offered, names = host.resolutions.versions("driver"), (*nvswitch.versioned_packages(host, driver), driver.package)
-    versions = [driver_packages.upstream(version) for name, version in offered.items() if name in names]
-    if driver.version or not versions or not _is_held(host, driver):
+    if driver.version or not host.family.drivers.is_held(host, driver):
         return driver
-    return replace(driver, version=min(versions, key=version_key))
+    return replace(driver, version=host.family.drivers.offered_version(host, driver))
 
 
 def _check_unused_repository(host: Host) -> None:
-    for variable in (cuda_repository.URL, cuda_repository.LOCAL_DEB):
+    for variable in (vendor.CUDA_URL, vendor.LOCAL_DEB):
         if host.platform.own_branch and host.settings.named(variable):
-            message = f"{variable.name} has no effect: {host.platform.name} gets its own driver and CUDA packages."
+            message = f"{variable.name} has no effect: {host.platform.name} packages the driver and CUDA itself."
             host.findings.warn("cuda_repository_unused", message, _ROLE)
 
 

@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 from ....module_utils import topology
-from ..context import Context, Section
+from ..context import Context
 
 _MOVABLE = "online_movable"
 _ARGUMENT = f"memhp_default_state={_MOVABLE}"
 
 
-def plan(ctx: Context) -> Section:
+def kernel_arguments(ctx: Context) -> list[str]:
     """NVIDIA's own kernels do so by default, and Ubuntu's generic ones do not."""
     boot, grace = ctx.survey.boot, any(topology.on_grace(gpu.pci) for gpu in ctx.hardware.gpus)
     by_default = ctx.survey.system.memory_onlining == _MOVABLE and _ARGUMENT not in boot.cmdline
     if not grace or by_default:
-        return {"arguments": [], "grub": False}
+        return []
     if boot.grub is False and _ARGUMENT not in boot.cmdline:
         message = (
             f"This Grace system's GPU needs the kernel argument {_ARGUMENT}, and there is no /boot/grub/grub.cfg to "
             "put that in. Add it to your boot loader, and reboot."
         )
         ctx.findings.block("no_grub", message, "cuda")
-    return {"arguments": [_ARGUMENT], "grub": boot.grub is not False}
+    return [_ARGUMENT]

@@ -2,73 +2,28 @@
 
 from __future__ import annotations
 
+from typing import TypedDict
+
 from ...inputs import values
 from ...inputs.variables import Variable
-from ..catalog.releases import FIRST_DIRECT_FABRIC_BRANCH, FIRST_UNSUFFIXED_FABRIC_BRANCH
-from ..context import Driver, Host, Section
+from ..context import Host
 
 _ROLE = "cuda"
-_LIBRARIES = {"nvidia-fabricmanager": "libnvidia-fmdrv1", "nvidia-imex": "libnvidia-imex1"}
 _NO_NODES: tuple[str, ...] = ()
 IMEX_NODES = Variable(
     "cuda_imex_nodes", values.list_of(values.matching(r"[\w.:-]+", "a list of IP addresses or host names")), _NO_NODES
 )
-VARIABLES = (IMEX_NODES,)
 
 
-def kind(host: Host) -> str | None:
-    """nvswitch, nvlink5 or imex; None on a host that has no fabric to manage."""
-    hardware, survey = host.hardware, host.survey
-    fabrics = {gpu.model.fabric for gpu in hardware.gpus}
-    if hardware.vgpu:
-        return None
-    if "imex" in fabrics:
-        return "imex"
-    # A guest manages the switches only if it was given them.
-    has_board = hardware.nvswitch or hardware.image or not survey.system.guest
-    if ("nvlink5" in fabrics and has_board) or any(nic.switch_manager for nic in survey.nics):
-        return "nvlink5"
-    return "nvswitch" if hardware.nvswitch else None
+class Fabric(TypedDict):
+    kind: str | None
+    services: list[str]
+    imex_nodes: list[str]
+    modules: list[str]
 
 
-def versioned_packages(host: Host, driver: Driver) -> list[str]:
-    """The packages that must have exactly the driver's version."""
-    fabric = kind(host)
-    if fabric is None or host.platform.own_branch:
-        return []
-    service = _service(fabric)
-    names = [_LIBRARIES[service] if driver.branch >= FIRST_DIRECT_FABRIC_BRANCH else service]
-    if fabric != "imex":
-        names.append("libnvidia-nscq")
-    if fabric == "nvlink5" and not host.arm:
-        names.append("libnvsdm")
-    # Ubuntu's own -server packages keep the suffix on every branch.
-    suffixed = driver.branch < FIRST_UNSUFFIXED_FABRIC_BRANCH or "-server" in (driver.package or "")
-    return [f"{name}-{driver.branch}" if suffixed else name for name in names]
-
-
-def packages(host: Host, driver: Driver) -> list[str]:
-    versioned = versioned_packages(host, driver)
-    if not versioned:
-        return []
-    direct = [f"{_service(kind(host))}-direct"] if driver.branch >= FIRST_DIRECT_FABRIC_BRANCH else []
-    return versioned + direct + (["nvlsm", "infiniband-diags"] if kind(host) == "nvlink5" else [])
-
-
-def of_the_other_scheme(package: str, version: str, driver: Driver) -> bool:
-    """Whether it is Fabric Manager or IMEX as the branches on the other side of 620 package it."""
-    transitional = package in _LIBRARIES and version.startswith(f"{FIRST_DIRECT_FABRIC_BRANCH}-")
-    if driver.branch >= FIRST_DIRECT_FABRIC_BRANCH:
-        return package in _LIBRARIES and not transitional
-    return package in _LIBRARIES.values() or (package.endswith("-direct") and package[:-7] in _LIBRARIES)
-
-
-def _service(fabric: str | None) -> str:
-    return "nvidia-imex" if fabric == "imex" else "nvidia-fabricmanager"
-
-
-def plan(host: Host) -> Section:
-    fabric, nodes = kind(host), host.settings[IMEX_NODES]
+def plan(host: Host) -> Fabric:
+    fabric, nodes = host.hardware.fabric, host.settings[IMEX_NODES]
     services = ["nvidia-fabricmanager"] if fabric in ("nvswitch", "nvlink5") else []
     if fabric and host.platform.own_branch:
         message = (

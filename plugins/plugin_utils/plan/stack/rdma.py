@@ -2,16 +2,30 @@
 
 from __future__ import annotations
 
-from ....module_utils.survey.boot import version_key
 from ....module_utils.verify.gpu_memory import FIRST_DMABUF_KERNEL
 from ...inputs import values
 from ...inputs.variables import Variable
-from ..components import doca_ofed as doca
-from ..context import Context, Driver, Host, Rdma, Section
+from ..context import Driver, Host, Rdma
 from ..hardware import TARGET_NIC
+from ..platforms.vendor import DOCA_URL
+from ..section import File
+from . import doca, kernel
 
 PATH = Variable("gpudirect_rdma_path", values.choice("auto", "peermem", "dmabuf", "none", false="none"), "auto")
-VARIABLES = (PATH,)
+
+# Either RDMA stack needs these.
+MEMLOCK = (
+    File(
+        path="/etc/security/limits.d/zz-gpudirect.conf",
+        content="# Managed by gpudirect.rdma. RDMA pins the memory that it registers. The wildcard does not cover "
+        "root.\n* - memlock unlimited\nroot - memlock unlimited\n",
+    ),
+    File(
+        path="/etc/systemd/system.conf.d/zz-gpudirect.conf",
+        content="# Managed by gpudirect.rdma. Jobs inherit this limit from slurmd or the container runtime, not from a "
+        "login.\n[Manager]\nDefaultLimitMEMLOCK=infinity\n",
+    ),
+)
 
 _ROLES = ("cuda", "doca_ofed", "rdma_core")
 
@@ -31,7 +45,7 @@ def choose(host: Host, driver: Driver) -> Rdma:
             host.findings.block("no_rdma_path", message, *_ROLES)
         return Rdma("dmabuf", ofed, "With open modules, DMA-BUF needs neither OFED nor nvidia-peermem.")
     if ofed or modules.peer_memory_api:
-        provider = "DOCA-OFED" if ofed else "The host's own RDMA stack"
+        provider = "DOCA-OFED" if ofed else "The installed RDMA stack"
         return Rdma("peermem", ofed, f"{provider} gives nvidia-peermem, which every application can use, DPDK too.")
     _block_without_path(host, no_dmabuf)
     return Rdma("none", ofed, "Neither nvidia-peermem nor DMA-BUF can work.")
@@ -52,7 +66,7 @@ def _gets_ofed(host: Host, needed: bool) -> bool:
 
 def _block_without_path(host: Host, no_dmabuf: str | None) -> None:
     other = f"DMA-BUF cannot work either: {no_dmabuf}." if no_dmabuf else f"{PATH.name}=dmabuf would work without it."
-    fix = "Leave doca_ofed_enabled unset" if doca.offered(host) else f"Set {doca.URL.name} to DOCA's repository"
+    fix = "Leave doca_ofed_enabled unset" if doca.offered(host) else f"Set {DOCA_URL.name} to DOCA's repository"
     if dropped := host.hardware.nics_that_ofed_dropped:
         fix = f"Replace the NIC at {', '.join(dropped)}, which is too old for OFED"
     elif not host.hardware.mellanox:
@@ -74,7 +88,7 @@ def _no_gpudirect(host: Host) -> str | None:
         message = f"GeForce cards have no GPUDirect RDMA: {', '.join(map(str, geforce))}. They get the driver and CUDA."
         host.findings.warn("gpu_lacks_gpudirect_rdma", message, *_ROLES)
         reasons += [message] if len(geforce) == len(hardware.gpus) else []
-    if _azure_vgpu(host):
+    if azure_vgpu(host):
         reasons.append("Azure's vGPUs have no GPUDirect RDMA, so this host gets the guest driver and CUDA only.")
         host.findings.warn("vgpu_limits", reasons[-1], *_ROLES)
     if not hardware.nics:
@@ -84,7 +98,7 @@ def _no_gpudirect(host: Host) -> str | None:
     return next(iter(reasons), None)
 
 
-def _azure_vgpu(host: Host) -> bool:
+def azure_vgpu(host: Host) -> bool:
     return host.hardware.vgpu and host.survey.system.azure
 
 
@@ -92,16 +106,6 @@ def _dmabuf_objection(host: Host, driver: Driver) -> str | None:
     # Every toolkit that can be chosen is new enough, and the open modules imply Turing or newer.
     if driver.flavor != "open":
         return "it needs the open modules, and this host gets the proprietary ones"
-    if host.kernel and version_key(host.kernel)[:2] < FIRST_DMABUF_KERNEL:
-        return f"it needs Linux {values.dotted(FIRST_DMABUF_KERNEL)}, and the kernel is {host.kernel}"
+    if host.kernel and not kernel.at_least(host, FIRST_DMABUF_KERNEL):
+        return f"it needs Linux {FIRST_DMABUF_KERNEL}, and the kernel is {host.kernel}"
     return None
-
-
-def plan(ctx: Context) -> Section:
-    """The rdma_core role: the distribution's own verbs libraries, for hosts that get no OFED."""
-    has_own_ofed = any(name.startswith(("mlnx-ofed", "doca-ofed")) for name in ctx.survey.software.packages)
-    gpu_side_only = _azure_vgpu(ctx) or ctx.settings[PATH] == "none"
-    return {
-        "enabled": ctx.enabled("rdma_core", bool(ctx.hardware.nics) and not ctx.rdma.ofed and not gpu_side_only),
-        "install": [] if has_own_ofed else ctx.missing(ctx.platform.rdma_packages),
-    }

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, TypedDict
 
 from ....module_utils.builds.archive import CHECKSUM
 from ....module_utils.builds.build import WORK_FOLDER
 from ....module_utils.builds.recipe import Recipe
 from ...inputs import values
 from ...inputs.variables import Variable, optional
-from ..context import Context, Section
+from ..context import Context
+from ..section import Section
 
 
 def _version(value: Any) -> str:
@@ -24,6 +25,25 @@ def _version(value: Any) -> str:
 def _checksum(value: Any) -> str:
     word = values.text(value).lower()
     return word if CHECKSUM.fullmatch(word) else values.checksum(value)
+
+
+class Build(TypedDict):
+    """For the role source_build."""
+
+    name: str
+    title: str
+    origin: str
+    url: str | None
+    file: str | None
+    download_checksum: str
+    archive: str
+    recipe: dict[str, Any]
+
+
+class Built(Section, total=False):
+    version: str | None
+    # None while the installed build is current and whole.
+    build: Build | None
 
 
 @dataclass(frozen=True)
@@ -73,10 +93,10 @@ class Upstream:
         unknown = archive and checksum and not ctx.settings.named(self.variables[0])
         return Source(None if unknown else version, archive or ctx.mirrored(url), checksum or pin)
 
-    def section(self, ctx: Context, source: Source, recipe: Recipe, packages: Sequence[str]) -> Section:
-        """`build` is what the role source_build takes. It is None while the installed build is current and whole."""
+    def section(self, ctx: Context, source: Source, recipe: Recipe) -> Built:
         installed = ctx.survey.builds.installed.get(self.role)
-        section: Section = {"enabled": True, "version": source.version, "install": ctx.missing(packages)}
+        install = ctx.missing(ctx.family.packages.needed_by(ctx, self.role))
+        section = Built(enabled=True, version=source.version, install=install, wants={})
         if installed and installed.fingerprint == recipe.fingerprint and not installed.damaged:
             return section | {"build": None, "builds": [], "downloads": []}
         toolkit = any(found.home == ctx.toolkit.home for found in ctx.survey.software.toolkits)
@@ -86,9 +106,9 @@ class Upstream:
         if installed and installed.damaged:
             reason = f"{installed.damaged[0]} is damaged"
         remote = values.is_url(source.location)
-        build = {
+        build: Build = {
             "name": self.role,
-            "title": f"{title}, which takes {self.duration}",
+            "title": f"{title} ({self.duration})",
             "origin": source.location,
             "url": source.location if remote else None,
             "file": None if remote else self._on_controller(ctx, source.location),

@@ -9,9 +9,8 @@ from ..context import Host
 
 _ROLE = "doca_ofed"
 IGNORE = Variable("doca_ofed_ignore_storage", values.boolean, False)
-VARIABLES = (IGNORE,)
 
-# The kernel's module, and DKMS's name for OFED's build of it. The package is NAME-dkms.
+# The kernel's module, and DKMS's name for OFED's build of it.
 _OFED_BUILDS = {
     "rpcrdma": "mlnx-nfsrdma",
     "nvme_rdma": "mlnx-nvme",
@@ -19,7 +18,7 @@ _OFED_BUILDS = {
     "ib_iser": "iser",
     "ib_srp": "srp",
 }
-_KEEP_THE_STACK = "gpudirect_rdma_path=dmabuf keeps the kernel's own stack"
+_KEEP_THE_STACK = "gpudirect_rdma_path=dmabuf keeps the in-kernel stack"
 
 
 def modules(host: Host) -> list[str]:
@@ -28,7 +27,7 @@ def modules(host: Host) -> list[str]:
     return [
         name
         for name in dict.fromkeys(_OFED_BUILDS.values())
-        if name in used or host.survey.software.has(f"{name}-dkms")
+        if name in used or host.survey.software.has(host.family.packages.of_module(name))
     ]
 
 
@@ -36,10 +35,12 @@ def check(host: Host) -> None:
     """For a host whose RDMA stack is about to change."""
     storage = host.survey.storage
     if served := [each for each in storage if each.module in _OFED_BUILDS]:
-        packages = ", ".join(dict.fromkeys(f"{_OFED_BUILDS[each.module]}-dkms" for each in served))
+        packages = ", ".join(
+            dict.fromkeys(host.family.packages.of_module(_OFED_BUILDS[each.module]) for each in served)
+        )
         message = (
             f"This host uses {', '.join(each.what for each in served)}. The kernel's modules for that do not load "
-            f"beside OFED, so OFED's own are installed: {packages}."
+            f"beside OFED, so OFED's builds of them are installed: {packages}."
         )
         host.findings.warn("storage_moves_to_ofed", message, _ROLE)
     if stranded := [each for each in storage if each.module not in _OFED_BUILDS]:

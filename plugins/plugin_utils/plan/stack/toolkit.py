@@ -9,7 +9,7 @@ from ...inputs.values import dotted
 from ...inputs.variables import optional
 from ..catalog.releases import CUDA_FLOORS, CUDA_RELEASES, Cuda
 from ..context import KEEP, Driver, Host, Toolkit
-from ..platforms.debian import repositories as cuda_repository
+from ..platforms import vendor
 from ..resolution import Choice
 
 _ROLE = "cuda"
@@ -35,7 +35,7 @@ def choose(host: Host, driver: Driver) -> Toolkit:
     if kept := _kept(host, driver, toolkit):
         return kept
     if host.enabled(_ROLE) and host.missing(toolkit.packages):
-        hint = f"Set {VERSION.name} to a release that the repositories hold, or check {cuda_repository.URL.name}."
+        hint = f"Set {VERSION.name} to a release that the repositories hold, or check {vendor.CUDA_URL.name}."
         choices = [Choice(f"CUDA {dotted(each.version)}", list(each.packages)) for each in candidates]
         toolkit = candidates[host.resolutions.pick("toolkit", _ROLE, choices, hint)]
     if toolkit is not candidates[0]:
@@ -76,42 +76,31 @@ def _installed_releases(host: Host) -> dict[Cuda, str]:
 
 
 def _candidates(host: Host, driver: Driver) -> list[Toolkit]:
-    platform, named, local = host.platform, host.settings[VERSION], cuda_repository.local_release(host)
+    platform, named, toolkit = host.platform, host.settings[VERSION], host.family.packages.toolkit
+    local, _branch = host.family.repositories.local_release(host) or (None, None)
     if named:
-        return [_toolkit(host, named, f"{VERSION.name} asks for it. It comes at its newest update.")]
+        return [toolkit(host, named, f"{VERSION.name} asks for it. It comes at its newest update.")]
     if platform.own_cuda:
-        return [_toolkit(host, platform.own_cuda, f"It is {platform.name}'s own.")]
-    if local and CUDA_FLOORS.get(local.cuda[0], 0) <= driver.branch:
-        return [_toolkit(host, local.cuda, "It is the one in the local repository.")]
+        return [toolkit(host, platform.own_cuda, f"{platform.name} packages this release.")]
+    if local and CUDA_FLOORS.get(local[0], 0) <= driver.branch:
+        return [toolkit(host, local, "It is the one in the local repository.")]
     runnable = [cuda for cuda in reversed(CUDA_RELEASES) if CUDA_RELEASES[cuda] <= driver.branch] or [
         min(CUDA_RELEASES)
     ]
     best, *others = [
         cuda for cuda in runnable if all(gpu.compiles_with(cuda) for gpu in host.hardware.gpus)
     ] or runnable
-    reason = f"It is driver {driver.branch}'s own."
+    reason = f"It was released with driver {driver.branch}."
     if best != runnable[0]:
         dropped = next(gpu for gpu in host.hardware.gpus if not gpu.compiles_with(runnable[0]))
         reason = f"It is the last that compiles for {dropped}."
     # The preflight sees only the repositories of the first choice.
-    folders = (cuda_repository.folder_for(host, best), platform.cuda_repositories[0][0])
-    return [_toolkit(host, best, reason)] + [
-        _toolkit(host, cuda, f"The repositories lack CUDA {dotted(best)}, and {dotted(cuda)} is the nearest that fits.")
+    folders = (platform.cuda_folder(best), platform.cuda_repositories[0][0])
+    return [toolkit(host, best, reason)] + [
+        toolkit(host, cuda, f"The repositories lack CUDA {dotted(best)}, and {dotted(cuda)} is the nearest that fits.")
         for cuda in others
-        if cuda_repository.folder_for(host, cuda) in folders
+        if platform.cuda_folder(cuda) in folders
     ]
-
-
-def _toolkit(host: Host, version: Cuda, reason: str) -> Toolkit:
-    if host.platform.own_cuda:
-        return Toolkit(version, "/usr", ("nvidia-cuda-toolkit",), reason)
-    suffix = f"{version[0]}-{version[1]}"
-    packages: tuple[str, ...] = (f"cuda-toolkit-{suffix}",)
-    if version < host.platform.cuda_repositories[0][1]:
-        # The older platform's whole toolkit includes Nsight, which needs libraries that this one has dropped.
-        packages = (f"cuda-compiler-{suffix}", f"cuda-libraries-dev-{suffix}")
-        reason += f" It comes from the {cuda_repository.folder_for(host, version)} repository, without Nsight."
-    return Toolkit(version, f"/usr/local/cuda-{dotted(version)}", packages, reason)
 
 
 def _check(host: Host, driver: Driver, version: Cuda) -> None:
@@ -144,7 +133,7 @@ def _check(host: Host, driver: Driver, version: Cuda) -> None:
         findings.warn("cuda_cannot_compile_for_gpu", message, _ROLE)
     if version < platform.oldest_cuda_for_gcc:
         message = (
-            f"The nvcc of {name} refuses {platform.name}'s own GCC. Give it an older one with -ccbin, or set "
+            f"The nvcc of {name} refuses {platform.name}'s default GCC. Give it an older one with -ccbin, or set "
             f"{VERSION.name}={dotted(platform.oldest_cuda_for_gcc)} or newer."
         )
         findings.warn("cuda_older_than_compiler", message, _ROLE)

@@ -5,13 +5,15 @@ from __future__ import annotations
 import os
 import re
 from dataclasses import replace
+from typing import TypedDict
 
 from ....module_utils.builds.build import WORK_FOLDER
+from ....module_utils.survey.model import Survey
 from ...inputs import values
 from ...inputs.variables import optional
 from ..catalog.releases import DEFAULT_BRANCH
-from ..components import dkms
-from ..context import Driver, Host, Section
+from ..context import Driver, Host
+from . import kernel
 
 _ROLE = "cuda"
 INSTALLER = optional("cuda_vgpu_installer", values.url_or_path)
@@ -28,8 +30,6 @@ _AZURE_INSTALLERS: dict[str, tuple[str, str | None]] = {
         "sha256:5dbfcd0998e6d3a2b4cf4f5f60587aef07401f3c7a9433c23697ec944a5c542b",
     ),
 }
-# Lines of gridd.conf. None removes one: with the licence built in, there is no feature to ask a server for.
-_AZURE_SETTINGS = {"IgnoreSP": "FALSE", "EnableUI": "FALSE", "FeatureType": None}
 _FIRST_BRANCH_WITH_MODULE_TYPE = 560
 _FIRST_BRANCH_THAT_NEED_NOT_LOAD = 550
 # An installer refuses to run with a flag that it does not know.
@@ -38,6 +38,35 @@ _FIRST_BRANCH_OF_FLAG = {
     "--allow-installation-with-running-driver": 545,
     "--no-rebuild-initramfs": 545,
 }
+
+
+class Installation(TypedDict):
+    """For the module guest_driver."""
+
+    version: str | None
+    installer: str
+    source: str
+    arguments: list[str]
+    unloads: bool
+
+
+class Guest(TypedDict):
+    install: bool
+    installer: str | None
+    download: bool
+    checksum: str | None
+    arguments: list[str]
+    driver: Installation
+    previous: Installation | None
+    token: str | None
+    settings: dict[str, str | None]
+
+
+def gridd_settings(survey: Survey) -> dict[str, str | None]:
+    """Lines of gridd.conf. None removes one: with Azure's built-in licence, there is no feature to ask a server for."""
+    if survey.system.azure:
+        return {"IgnoreSP": "FALSE", "EnableUI": "FALSE", "FeatureType": None}
+    return {"FeatureType": "1"}
 
 
 def choose(host: Host) -> Driver:
@@ -110,7 +139,7 @@ def _check_host(host: Host) -> None:
         host.findings.block("vgpu_unsupported_os", message, _ROLE)
 
 
-def plan(host: Host, driver: Driver) -> Section | None:
+def plan(host: Host, driver: Driver) -> Guest | None:
     if driver.kind != "vgpu":
         return None
     on_disk = host.survey.modules.on_disk.get("nvidia")
@@ -132,7 +161,7 @@ def plan(host: Host, driver: Driver) -> Section | None:
         "driver": _installation(host, driver),
         "previous": previous,
         "token": _token(host),
-        "settings": _AZURE_SETTINGS if host.survey.system.azure else {"FeatureType": "1"},
+        "settings": gridd_settings(host.survey),
     }
 
 
@@ -145,8 +174,7 @@ def _check_nouveau(host: Host, driver: Driver) -> None:
         host.findings.block("nouveau_in_the_way", message, _ROLE)
 
 
-def _installation(host: Host, driver: Driver) -> Section:
-    """For the module guest_driver."""
+def _installation(host: Host, driver: Driver) -> Installation:
     return {
         "version": driver.version,
         "installer": f"{WORK_FOLDER}/NVIDIA-{driver.version}-grid.run",
@@ -164,7 +192,7 @@ def _arguments(host: Host, driver: Driver) -> list[str]:
     flavor = f"--kernel-module-type={driver.flavor}"
     if driver.branch < _FIRST_BRANCH_WITH_MODULE_TYPE:
         flavor = f"--kernel-module-build-directory={_source(driver)}"
-    key = dkms.signing_key(host)
+    key = kernel.signing_key(host)
     # It only stages files for the next kernel. Loading, nouveau and the initramfs are the roles' business.
     return [
         "--silent",

@@ -6,11 +6,13 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from ansible.module_utils.compat.version import LooseVersion
+
 from ...catalog.releases import FIRST_UNSUFFIXED_DRIVER_BRANCH
 from ...context import Driver, Host
 from ...resolution import Choice
-from ...stack import nvswitch
-from .releases import Platform
+from ...section import Repository
+from . import fabric
 
 # Everything that can carry the driver's version.
 _FAMILY = ["nvidia-*", "libnvidia-*", "cuda-drivers*", "libnvsdm*", "libxnvctrl*", "xserver-xorg-video-nvidia*"]
@@ -32,18 +34,19 @@ _OF_A_FLAVOR = re.compile(
 )
 
 
-def name(platform: Platform, branch: int, flavor: str) -> str:
-    if platform.own_branch:
+def name(host: Host, branch: int, flavor: str, named: str | None = None) -> str:
+    """`named` is the user's choice among a branch's packages."""
+    if host.platform.own_branch:
         return _DEBIAN_MODULES[flavor]
     if branch >= FIRST_UNSUFFIXED_DRIVER_BRANCH:
         return "nvidia-open" if flavor == "open" else "cuda-drivers"
-    return f"nvidia-driver-{branch}{'-open' if flavor == 'open' else ''}"
+    return named or f"nvidia-driver-{branch}{'-open' if flavor == 'open' else ''}"
 
 
 def wanted(host: Host, driver: Driver) -> list[str]:
     if driver.package is None:
         return []
-    packages = [driver.package, *nvswitch.packages(host, driver)]
+    packages = [driver.package, *fabric.packages(host, driver)]
     if any(name.startswith("linux-modules-nvidia-") for name in host.survey.software.packages):
         # They would satisfy the driver's package, and Ubuntu's ready-built peermem cannot be built against OFED.
         packages += re.findall(r"^nvidia-dkms-.*", re.sub("driver|headless", "dkms", driver.package))
@@ -71,7 +74,7 @@ def _clashes(host: Host, driver: Driver, package: str, version: str) -> bool:
         return package in _DEBIAN_MODULES.values() and package != driver.package
     if suffix and int(suffix["branch"]) != driver.branch:
         return True
-    if nvswitch.of_the_other_scheme(package, version, driver):
+    if fabric.of_the_other_scheme(package, version, driver):
         return True
     if not flavored:
         return False
@@ -81,13 +84,13 @@ def _clashes(host: Host, driver: Driver, package: str, version: str) -> bool:
     return driver.branch < FIRST_UNSUFFIXED_DRIVER_BRANCH and not suffix and not version.startswith(f"{driver.branch}.")
 
 
-def upstream(package_version: str) -> str:
+def _upstream(package_version: str) -> str:
     return re.sub(r"^\d+:|-[^-]*$", "", package_version)
 
 
 def installed_version(host: Host, driver: Driver) -> str | None:
     """The installed version of the driver's package, if that is on the driver's branch."""
-    version = upstream(host.survey.software.packages.get(driver.package or "", ""))
+    version = _upstream(host.survey.software.packages.get(driver.package or "", ""))
     return version if version.startswith(f"{driver.branch}.") else None
 
 
@@ -99,15 +102,21 @@ def installed(host: Host) -> Driver | None:
     names = [name for name in names if not host.platform.own_branch or name in _DEBIAN_MODULES.values()]
     tops = [name for name in names if re.fullmatch(r"nvidia-(driver|headless)-\d{3}.*", name) and "dkms" not in name]
     for package in (*tops, *sorted(names, key=lambda name: "dkms" not in name)):
-        if re.match(r"\d{3}\.", version := upstream(packages[package])):
+        if re.match(r"\d{3}\.", version := _upstream(packages[package])):
             flavor, top = "open" if "open" in package else "proprietary", package if package in tops else None
             return Driver(int(version[:3]), flavor, "datacenter", "It is installed.", top, version=version)
-    for module in (modules.on_disk.get("nvidia"), modules.loaded.get("nvidia")):
-        if module and module.flavor and module.version and module.version[:3].isdigit():
-            return Driver(
-                int(module.version[:3]), module.flavor, "datacenter", "It is installed.", version=module.version
-            )
-    return None
+    return next(filter(None, (Driver.of(each.get("nvidia")) for each in (modules.on_disk, modules.loaded))), None)
+
+
+def offered_version(host: Host, driver: Driver) -> str | None:
+    """The newest version that the driver and all its companions have reached in the repositories."""
+    offered, names = host.resolutions.versions("driver"), (*fabric.versioned_packages(host, driver), driver.package)
+    return min((_upstream(offered[name]) for name in offered if name in names), key=LooseVersion, default=None)
+
+
+def is_held(host: Host, driver: Driver) -> bool:
+    """Whether packages that apt does not keep in step with it, such as Fabric Manager, need its very version."""
+    return bool(fabric.versioned_packages(host, driver)) or _released_apart(host, driver)
 
 
 def replaces_installed(host: Host, driver: Driver) -> bool:
@@ -124,11 +133,11 @@ def in_place(host: Host, driver: Driver) -> bool:
     return (
         not host.missing(wanted(host, driver))
         and not replaces_installed(host, driver)
-        and all(upstream(installed[package]) == driver.version for package in nvswitch.versioned_packages(host, driver))
+        and all(_upstream(installed[package]) == driver.version for package in fabric.versioned_packages(host, driver))
     )
 
 
-def pins(host: Host, driver: Driver) -> list[dict[str, Any]]:
+def _pins(host: Host, driver: Driver) -> list[dict[str, Any]]:
     """For each version of a package, apt takes the first of these that matches."""
     if driver.package is None:
         return [{"packages": _CORE, "pin": "version *", "priority": -1}]
@@ -150,14 +159,27 @@ def pins(host: Host, driver: Driver) -> list[dict[str, Any]]:
     ]
 
 
-def frozen(host: Host, driver: Driver) -> list[str]:
-    """What unattended-upgrades must leave alone: libraries that change under a loaded module stop working."""
-    if driver.package is None:
-        return []
-    return [*_FAMILY, *(_DEBIAN_OTHERS if host.platform.own_branch else [])]
+def repository(host: Host, driver: Driver) -> Repository:
+    # unattended-upgrades must leave these alone: libraries that change under a loaded module stop working.
+    frozen = [*_FAMILY, *(_DEBIAN_OTHERS if host.platform.own_branch else [])] if driver.package else []
+    return {"name": "driver", "pins": _pins(host, driver), "freeze": frozen}
 
 
-def released_apart(host: Host, driver: Driver) -> bool:
+def dkms_names(host: Host, driver: Driver) -> list[str]:
+    return [f"nvidia-{_debian_name(driver)}"] if host.platform.own_branch else ["nvidia", "nvidia-srv"]
+
+
+def alternative(host: Host, driver: Driver) -> str | None:
+    """Debian's alternative can point at a flavour that is not installed, and then `modprobe nvidia` fails."""
+    found, target = host.survey.software.nvidia_alternative, f"/usr/lib/nvidia/{_debian_name(driver)}"
+    return target if host.platform.own_branch and found not in (None, target) else None
+
+
+def _debian_name(driver: Driver) -> str:
+    return "current-open" if driver.flavor == "open" else "current"
+
+
+def _released_apart(host: Host, driver: Driver) -> bool:
     """Debian builds the open modules from a source of their own, which its security updates may leave behind."""
     return bool(host.platform.own_branch) and driver.flavor == "open"
 
@@ -165,7 +187,7 @@ def released_apart(host: Host, driver: Driver) -> bool:
 def choices(host: Host, driver: Driver) -> list[Choice]:
     """The ways to install it, best first."""
     newest = _choice(host, driver)
-    if driver.version or not released_apart(host, driver):
+    if driver.version or not _released_apart(host, driver):
         return [newest]
     not_ahead = {"packages": [_DEBIAN_SOURCE], "pin": "release l=Debian-Security", "priority": 100}
     return [newest, replace(newest, id=f"{newest.id} without security updates", pins=[not_ahead, *newest.pins])]
@@ -177,7 +199,7 @@ def _choice(host: Host, driver: Driver) -> Choice:
         id=str(driver.package) if str(driver.branch) in str(driver.package) else f"{driver.package} {driver.branch}",
         install=wanted(host, driver),
         remove=unwanted(host, driver),
-        pins=pins(host, driver),
+        pins=_pins(host, driver),
         expect=[{"packages": modules, "version": _version_pattern(driver)}],
         # In the last branches cuda-drivers only leads to the open modules.
         forbid=["nvidia-dkms*-open"] if driver.flavor == "proprietary" else [],

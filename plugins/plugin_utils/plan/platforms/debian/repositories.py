@@ -1,29 +1,15 @@
-"""Where apt gets the NVIDIA driver and CUDA from."""
+"""Where apt gets the NVIDIA driver, CUDA and DOCA from."""
 
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
-from typing import Any
 
-from ....inputs import values
-from ....inputs.variables import Variable, optional
 from ...catalog.releases import Cuda
 from ...context import MIRROR, Host
+from ...section import Repository
+from .. import vendor
 
-_BASE = "https://developer.download.nvidia.com/compute/cuda/repos"
-_KEY_FILE = "3bf863cc.pub"
 _LABEL = "release l=NVIDIA CUDA"
-
-URL = optional("cuda_repo_url", values.base_url)
-KEY_URL = optional("cuda_repo_key_url", values.url)
-FINGERPRINTS: Variable[tuple[str, ...]] = Variable(
-    "cuda_repo_key_fingerprints", values.list_of(values.fingerprint), ("EB693B3035CD5710E231E123A4B469963BF863CC",)
-)
-LOCAL_DEB = optional("cuda_local_repo_deb", values.url_or_host_path)
-LOCAL_DEB_CHECKSUM = optional("cuda_local_repo_checksum", values.checksum)
-VARIABLES = (URL, KEY_URL, FINGERPRINTS, LOCAL_DEB, LOCAL_DEB_CHECKSUM)
-
 _PINS = [
     # This repository's mft is out of step with DOCA's kernel-mft-dkms.
     {"packages": ["mft", "mft-*", "kernel-mft*"], "pin": _LABEL, "priority": -1},
@@ -31,50 +17,60 @@ _PINS = [
 ]
 
 
-@dataclass(frozen=True)
-class LocalRelease:
-    cuda: Cuda
-    branch: int
+def local_release(host: Host) -> tuple[Cuda, int] | None:
+    """The one toolkit and one driver branch in the local repository, as its file name tells them."""
+    match = re.search(r"-local_(\d+)\.(\d+)\.\d+-(\d{3})\.", host.settings[vendor.LOCAL_DEB] or "")
+    return ((int(match[1]), int(match[2])), int(match[3])) if match else None
 
 
-def local_release(host: Host) -> LocalRelease | None:
-    """The one toolkit and one driver in the local repository, as its file name tells them."""
-    match = re.search(r"-local_(\d+)\.(\d+)\.\d+-(\d{3})\.", host.settings[LOCAL_DEB] or "")
-    return LocalRelease((int(match[1]), int(match[2])), int(match[3])) if match else None
-
-
-def folder_for(host: Host, cuda: Cuda) -> str | None:
-    """The first of the platform's repositories that holds a toolkit."""
-    return next((folder for folder, oldest in host.platform.cuda_repositories if cuda >= oldest), None)
-
-
-def repositories(host: Host, cuda: Cuda) -> list[dict[str, Any]]:
-    platform = host.platform
-    if platform.own_components:
-        return [{"name": "non_free", "components": list(platform.own_components)}]
+def cuda(host: Host, release: Cuda) -> list[Repository]:
+    if host.platform.own_branch:
+        return [{"name": "non_free", "components": ["contrib", "non-free", "non-free-firmware"]}]
     found = []
-    if local := host.settings[LOCAL_DEB]:
-        hint = f"Check {LOCAL_DEB.name} and {LOCAL_DEB_CHECKSUM.name}."
-        checksum = host.settings[LOCAL_DEB_CHECKSUM]
+    if local := host.settings[vendor.LOCAL_DEB]:
+        hint = f"Check {vendor.LOCAL_DEB.name} and {vendor.LOCAL_DEB_CHECKSUM.name}."
+        checksum = host.settings[vendor.LOCAL_DEB_CHECKSUM]
         found.append({"name": "cuda_local", "local_deb": local, "checksum": checksum, "pins": _PINS, "hint": hint})
-        if not host.settings.named(URL) and not host.settings.named(MIRROR):
+        if not host.settings.named(vendor.CUDA_URL) and not host.settings.named(MIRROR):
             return found
-    own, holder = platform.cuda_repositories[0][0], folder_for(host, cuda)
-    found.append({**_repository(host, "cuda", own), "pins": _PINS})
+    own, holder = host.platform.cuda_repositories[0][0], host.platform.cuda_folder(release)
+    found.append({**_cuda(host, "cuda", own), "pins": _PINS})
     # Between equal versions apt takes the source whose file sorts first, which is the platform's own.
-    previous = _repository(host, "cuda_previous", holder) if holder and holder != own else None
+    previous = _cuda(host, "cuda_previous", holder) if holder and holder != own else None
     return [*found, previous or {"name": "cuda_previous", "state": "absent"}]
 
 
-def _repository(host: Host, name: str, folder: str) -> dict[str, Any]:
+def _cuda(host: Host, name: str, folder: str) -> Repository:
     path = f"{folder}/{host.cpu.cuda_folder}"
-    url = f"{(host.settings[URL] or host.mirrored(_BASE)).rstrip('/')}/{path}"
+    url = f"{(host.settings[vendor.CUDA_URL] or host.mirrored(vendor.CUDA)).rstrip('/')}/{path}"
     return {
         "name": name,
         "url": f"{url}/",
         "suite": "/",
-        "key_urls": [host.settings[KEY_URL] or f"{url}/{_KEY_FILE}"],
-        "fingerprints": list(host.settings[FINGERPRINTS]),
-        "supersedes": [f"{_BASE}/{path}"],
-        "hint": f"Check {URL.name}, {KEY_URL.name} and {FINGERPRINTS.name}.",
+        "key_urls": [host.settings[vendor.CUDA_KEY_URL] or f"{url}/3bf863cc.pub"],
+        "fingerprints": list(host.settings[vendor.CUDA_FINGERPRINTS]),
+        "supersedes": [f"{vendor.CUDA}/{path}"],
+        "hint": f"Check {vendor.CUDA_URL.name}, {vendor.CUDA_KEY_URL.name} and {vendor.CUDA_FINGERPRINTS.name}.",
+    }
+
+
+def doca(host: Host, version: str) -> Repository:
+    named, named_keys = host.settings[vendor.DOCA_URL], host.settings[vendor.DOCA_KEY_URLS]
+    own = host.mirrored(f"{vendor.DOCA}/{version}/{host.platform.doca_folder}/{host.cpu.doca_folder}")
+    url = (named or own).rstrip("/")
+    older_key = f"{url if named else host.mirrored(vendor.DOCA)}/GPG-KEY-Mellanox.pub"
+    return {
+        "name": "doca",
+        "url": f"{url}/",
+        "suite": "./",
+        "key_urls": list(named_keys or (f"{url}/doca_keyring.gpg", older_key)),
+        "fingerprints": list(host.settings[vendor.DOCA_FINGERPRINTS]),
+        "pins": [
+            # DOCA ships a dkms of its own, which must not replace the one that the GPU driver is built with.
+            {"packages": ["dkms"], "pin": "repository", "priority": -1},
+            # Above CUDA's, whose mft does not match kernel-mft-dkms, and high enough to downgrade.
+            {"packages": ["*"], "pin": "repository", "priority": 1001},
+        ],
+        "supersedes": [f"{vendor.DOCA}/"],
+        "hint": f"Check doca_ofed_version, {', '.join(each.name for each in vendor.DOCA_VARIABLES)}.",
     }

@@ -1,0 +1,87 @@
+"""Tells how the host differs from what the plan wants. Where a module has code for a want, that runs in check mode."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from . import digests
+from .boot import loader, service
+from .changes import Changes
+from .commands import Runner
+from .errors import HostError
+from .kernel import dkms, modules
+from .packages import backend
+from .source_fixes import overrides
+from .survey.tree import Tree
+
+Options = Mapping[str, Any]
+
+
+def find(params: Options, runner: Runner, _changes: Changes) -> dict[str, Any]:
+    found: dict[str, dict[str, list[str]]] = {}
+    for role, wants in params["wants"].items():
+        for kind, wanted in wants.items():
+            changes = Changes(check_mode=True)
+            try:
+                getattr(_Comparison(runner, changes, params["kernel"], params["start_now"]), kind)(wanted)
+            except (HostError, OSError, UnicodeError) as error:
+                # The role will repair it, or meet the same error and explain it.
+                changes.act(str(error))
+            if changes.changed:
+                whats = [diff.get("after_header") or diff["prepared"].strip() for diff in changes.diffs]
+                found.setdefault(role, {})[kind] = whats
+    return {"differences": found}
+
+
+class _Comparison:
+    """One method for each kind of want."""
+
+    def __init__(self, runner: Runner, changes: Changes, kernel: str, start_now: bool) -> None:
+        self._runner, self._changes, self._kernel, self._now = runner, changes, kernel, start_now
+
+    def files(self, files: Iterable[Options]) -> None:
+        for file in files:
+            self._changes.put(**file)
+
+    def lines(self, lines: Iterable[Options]) -> None:
+        for line in lines:
+            start = f"{line['name']}="
+            values = (text[len(start) :] for text in Tree().lines(line["path"]) if text.startswith(start))
+            if next(values, None) != line["value"]:
+                self._changes.act(f"{line['name']} in {line['path']}")
+
+    def copies(self, copies: Mapping[str, str]) -> None:
+        for path, checksum in copies.items():
+            if digests.of_file(Path(path)) != checksum or Path(path).stat().st_mode & 0o077:
+                self._changes.act(path)
+
+    def boot_service(self, options: Options) -> None:
+        wanted = {"state": "present", "after": [], **options, "run_now": self._now and options["run_now"]}
+        service.ensure(wanted, self._runner, self._changes)
+
+    def kernel_modules(self, options: Options) -> None:
+        live = self._now and options["live"]
+        wanted = {**options, "options": None, "boot": None, "live": live, "kernel": self._kernel}
+        modules.ensure(wanted, self._runner, self._changes)
+
+    def dkms_modules(self, wanted: Iterable[Options]) -> None:
+        defaults: Options = {"version": None, "after": [], "exclusive": False, "timeout": 0, "kernel": self._kernel}
+        for options in wanted:
+            dkms.ensure({**defaults, **options}, self._runner, self._changes)
+
+    def services(self, options: Options) -> None:
+        for state in ("enabled", "active") if self._now and options["started"] else ("enabled",):
+            for name in options["name"]:
+                if self._runner.run(["systemctl", f"is-{state}", name]).stdout.strip() not in (state, "static"):
+                    self._changes.act(f"{name} is not {state}")
+
+    def kernel_arguments(self, options: Options) -> None:
+        loader.set_arguments(options["present"], options["absent"], self._runner, self._changes)
+
+    def source_fixes(self, options: Options) -> None:
+        overrides.ensure(Path("/"), options["present"], options["absent"], self._changes)
+
+    def repositories(self, repositories: list[Options]) -> None:
+        backend.compare_repositories(repositories, self._runner, self._changes)

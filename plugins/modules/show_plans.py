@@ -1,0 +1,24 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: show_plans
+short_description: Show the plans of the play's hosts, like hosts once (internal)
+description: It reads each host's C(gpudirect_plan) on the controller. Run it with C(run_once).
+author: The gpudirect.rdma maintainers (!UNKNOWN)
+options:
+  save:
+    description: Also write each plan to C(HOST.plan.json) in C(gpudirect_report_dir).
+    type: bool
+    default: false
+extends_documentation_fragment:
+  - gpudirect.rdma.read_only
+"""
+
+EXAMPLES = r"""
+- name: Show the plans
+  gpudirect.rdma.show_plans:
+  run_once: true
+"""

@@ -1,0 +1,50 @@
+"""What a component declares. The order of the roles, removal and the search for drift follow from it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from ...module_utils.survey.model import Survey
+from ..inputs.variables import Settings, Variable
+from .context import Context
+from .section import Section
+
+# stage is safe while the host is in service, turn is not, and booted needs the devices' final names.
+Phase = Literal["stage", "turn", "booted"]
+
+SCHEDULERS = ["slurmd.service", "kubelet.service"]
+NODE_FEATURES = "/etc/kubernetes/node-feature-discovery/features.d"
+
+
+@dataclass(frozen=True)
+class Edits:
+    """Lines in files that are not ours. Nothing marks them, so removal takes only those that `lines` knows."""
+
+    paths: tuple[str, ...]
+    variables: tuple[Variable[Any], ...]
+    # The path and the text of each.
+    lines: Callable[[Survey, Settings], list[tuple[str, str]]]
+
+
+@dataclass(frozen=True)
+class Component:
+    plan: Callable[[Context], Section]
+    # Besides ROLE_enabled.
+    variables: tuple[Variable[Any], ...] = ()
+    phase: Phase = "stage"
+    # These run first. When one of them installs or builds something, this one is entered too.
+    needs: tuple[str, ...] = ()
+    # Whether a role that runs alone and needs this one brings it along.
+    brought_along: bool = False
+    # The files that it writes whole. Its boot services, builds, module settings and repositories mark themselves.
+    owns: tuple[str, ...] = ()
+    edits: Edits | None = None
+    # The ids, in module_utils/verify/suite.py, of the checks of its work.
+    checks: tuple[str, ...] = ()
+
+
+def role_file(role: str, name: str) -> str:
+    return (Path(__file__).parents[3] / "roles" / role / "files" / name).read_text()

@@ -1,0 +1,27 @@
+"""The releases of every family, and which of them a host runs."""
+
+from __future__ import annotations
+
+from ....module_utils.survey.model import Survey
+from ...inputs.findings import Findings
+from .debian import releases as debian
+from .interface import Cpu, Platform
+
+PLATFORMS = {**debian.PLATFORMS}
+CPUS = {"x86_64": Cpu("x86_64", "x86_64"), "aarch64": Cpu("sbsa", "arm64-sbsa")}
+KERNEL_HOOKS = tuple({path for platform in PLATFORMS.values() for path in platform.family.kernel_hooks})
+
+
+def identify(survey: Survey, findings: Findings) -> tuple[Platform, Cpu]:
+    """Where either is unsupported or unknown, planning goes on with the first row, to find the other blockers."""
+    system, first = survey.system, next(iter(PLATFORMS.values()))
+    platform = PLATFORMS.get((system.os_id or "", system.os_version or ""))
+    if system.os_id is None:
+        findings.warn("os_unknown", f"There is no /etc/os-release, so the plan assumes {first.name}.")
+    elif platform is None:
+        supported = ", ".join(each.name for each in PLATFORMS.values())
+        found = " ".join(filter(None, (system.os_id, system.os_version)))
+        findings.block("unsupported_os", f"This host runs {found}. Install one of {supported}.")
+    if system.arch not in (None, *CPUS):
+        findings.block("unsupported_architecture", f"This host is {system.arch}. Use one of {', '.join(CPUS)}.")
+    return platform or first, CPUS.get(system.arch or "", CPUS["x86_64"])

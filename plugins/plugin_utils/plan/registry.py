@@ -1,0 +1,41 @@
+"""Every component, by the name of its role and of its file in components/."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from importlib import import_module
+from typing import Any
+
+from ..inputs.variables import Variable, switch
+from .component import Component
+
+# A role runs after those that it needs, and otherwise in this order. What changes the boot comes after every build.
+_ROLES = (
+    "dkms",
+    "doca_ofed",
+    "rdma_core",
+    "cuda",
+    "gdrcopy",
+    "dpdk_gpudev",
+    "perftest",
+    "nouveau",
+    "iommu",
+    "acs",
+    "bluefield",
+    "nccl",
+)
+
+
+def _in_order(roles: Iterable[str]) -> Iterator[tuple[str, Component]]:
+    for role in roles:
+        component = import_module(f".components.{role}", __package__).COMPONENT
+        yield from _in_order(component.needs)
+        yield role, component
+
+
+COMPONENTS = dict(_in_order(_ROLES))
+OWNED_FILES = sorted({path for component in COMPONENTS.values() for path in component.owns})
+
+
+def variables_of(role: str) -> list[Variable[Any]]:
+    return [switch(role), *COMPONENTS[role].variables]

@@ -1,0 +1,94 @@
+"""The types of a component's part of the plan. A test holds every `gpudirect_plan.` path in YAML to them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, TypedDict
+
+# A repository with its keys and pins, in the form that the platform's package modules take.
+Repository = dict[str, Any]
+# Each role's section, for the parts of the planner that look across them.
+Sections = Mapping[str, Mapping[str, Any]]
+
+
+class File(TypedDict, total=False):
+    path: str
+    content: str
+    wanted: bool
+    executable: bool
+
+
+class Line(TypedDict):
+    """A NAME=value setting in somebody else's file. No value means no such line."""
+
+    path: str
+    name: str
+    value: str | None
+
+
+class BootService(TypedDict, total=False):
+    name: str
+    state: str
+    description: str
+    script: str
+    after: list[str]
+    before: list[str]
+    run_now: bool
+
+
+class KernelModules(TypedDict):
+    name: list[str]
+    state: str
+    live: bool
+    initramfs: bool
+
+
+class DkmsModule(TypedDict, total=False):
+    name: list[str]
+    version: str
+    state: str
+    after: list[str]
+    exclusive: bool
+
+
+class Services(TypedDict):
+    name: list[str]
+    started: bool
+
+
+class Changed(TypedDict):
+    present: list[str]
+    absent: list[str]
+
+
+class Wants(TypedDict, total=False):
+    """What is to be true of the host. The role makes it so, and module_utils/drift.py tells whether it is."""
+
+    files: list[File]
+    lines: list[Line]
+    # Each private file that is copied from the controller, with its source there.
+    copies: dict[str, str]
+    boot_service: BootService
+    kernel_modules: KernelModules
+    dkms_modules: list[DkmsModule]
+    services: Services
+    kernel_arguments: Changed
+    source_fixes: Changed
+    repositories: list[Repository]
+
+
+class Section(TypedDict, total=False):
+    """`enabled` is always there. Without `wants`, an enabled role is entered in every run."""
+
+    enabled: bool
+    wants: Wants
+    # The packages to install and to remove now.
+    install: list[str]
+    remove: list[str]
+    repositories: list[Repository]
+    downloads: list[str]
+    # In words: what will be compiled, and anything else that the survey shows to be wrong.
+    builds: list[str]
+    repairs: list[str]
+    # For the kernel's command line.
+    arguments: list[str]

@@ -1,0 +1,62 @@
+"""Which roles a run enters: those whose part of the host differs from the plan. No earlier run is trusted."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, TypedDict
+
+from .context import Context
+from .registry import COMPONENTS
+from .section import Sections, Wants
+from .swap import Swap
+
+# The role that sets up what all packages need first: the repositories and the source fixes.
+PACKAGES = "packages"
+_BUILDING = ("install", "remove", "builds")
+
+
+class Drift(TypedDict):
+    # What is still to be compared on the host, by role.
+    wants: dict[str, Wants]
+    # What differs, by role and in words.
+    found: dict[str, list[str]]
+
+
+class Due(TypedDict):
+    stage: list[str]
+    turn: list[str]
+    booted: list[str]
+
+
+def plan(ctx: Context, sections: Sections, packages: Wants, swap: Swap) -> tuple[Drift, Due]:
+    answer, earlier = ctx.run.drift or {}, ctx.run.earlier
+    roles = [role for role in COMPONENTS if role in ctx.run.at_work]
+    entered, building = set(answer), set[str]()
+    if earlier:
+        entered.update(earlier["due"]["stage"], (role for role in roles if COMPONENTS[role].phase != "stage"))
+    roles = [role for role in roles if sections[role]["enabled"]]
+    for role in roles:
+        section = sections[role]
+        if _builds(section) or "dkms_modules" in answer.get(role, ()) or building.intersection(COMPONENTS[role].needs):
+            building.add(role)
+        if role in building or section.get("repairs") or "wants" not in section:
+            entered.add(role)
+    if swap["needed"] and swap["ends_with"]:
+        entered.update((PACKAGES, swap["ends_with"]))
+    if packages and any(sections[role].get("install") for role in roles if COMPONENTS[role].phase == "stage"):
+        entered.add(PACKAGES)
+    wants = {PACKAGES: packages, **{role: sections[role].get("wants") for role in roles}}
+    asks = ctx.survey.live and bool(roles) and not earlier and ctx.run.drift is None
+    found = {role: [what for kind in answer.get(role, {}).values() for what in kind] for role in wants}
+    drift = Drift(
+        wants={role: wanted for role, wanted in wants.items() if asks and wanted and role not in entered},
+        found={role: whats for role in wants if (whats := found[role] + sections.get(role, {}).get("repairs", []))},
+    )
+    due = Due(stage=[PACKAGES] * (PACKAGES in entered), turn=[], booted=[])
+    for role in filter(entered.__contains__, roles):
+        due[COMPONENTS[role].phase].append(role)
+    return drift, due
+
+
+def _builds(section: Mapping[str, Any]) -> bool:
+    return any(map(section.get, _BUILDING))

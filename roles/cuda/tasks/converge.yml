@@ -1,0 +1,69 @@
+---
+- name: Install the NVIDIA driver and CUDA, and build the driver's modules
+  ansible.builtin.import_role:
+    name: gpudirect.rdma.packages
+    rolespec_validate: false
+  vars:
+    __packages_for: cuda
+    __packages_what: the NVIDIA driver and CUDA, and build the driver's modules (5 to 20 minutes)
+
+- name: See what the packages brought
+  ansible.builtin.include_role:
+    name: gpudirect.rdma.plan
+    tasks_from: refresh
+  when: gpudirect_plan.cuda.install | length > 0 and not ansible_check_mode
+
+- name: Install the vGPU guest driver
+  ansible.builtin.include_tasks: vgpu.yml
+  when: gpudirect_plan.cuda.vgpu is mapping
+
+- name: Have the driver's modules built for the next kernel, with a real nvidia-peermem
+  gpudirect.rdma.dkms_module:
+    name: "{{ gpudirect_plan.cuda.dkms.name }}"
+    state: "{{ gpudirect_plan.cuda.dkms.state }}"
+    after: "{{ gpudirect_plan.cuda.dkms.after }}"
+    kernel: "{{ gpudirect_plan.kernel }}"
+
+- name: See the modules that were built
+  ansible.builtin.import_role:
+    name: gpudirect.rdma.packages
+    tasks_from: built
+  vars:
+    __packages_for: cuda
+
+- name: Have modprobe load the installed flavour
+  ansible.builtin.import_role:
+    name: gpudirect.rdma.packages
+    tasks_from: flavor
+  when: gpudirect_plan.cuda.alternative is string
+
+- name: Write CUDA's search paths and the services' settings
+  gpudirect.rdma.config_files:
+    files: "{{ gpudirect_plan.cuda.wants.files }}"
+  register: __cuda_files
+
+- name: Rebuild the loader's cache  # noqa: no-handler -- later roles link against CUDA
+  ansible.builtin.command: ldconfig
+  changed_when: true
+  when: __cuda_files is changed
+
+- name: Have a Grace system's GPU memory come online as movable
+  gpudirect.rdma.grub_cmdline:
+    present: "{{ gpudirect_plan.cuda.wants.kernel_arguments.present }}"
+    absent: "{{ gpudirect_plan.cuda.wants.kernel_arguments.absent }}"
+  when: gpudirect_plan.cuda.wants.kernel_arguments is defined
+
+- name: Load the driver at every boot, and now if that is safe
+  gpudirect.rdma.kernel_module:
+    name: "{{ gpudirect_plan.cuda.wants.kernel_modules.name }}"
+    live: "{{ gpudirect_plan.start_now }}"
+    kernel: "{{ gpudirect_plan.kernel }}"
+
+- name: Start its services at every boot, and now if that is safe
+  ansible.builtin.systemd_service:
+    name: "{{ item }}"
+    enabled: true
+    state: "{{ 'started' if gpudirect_plan.start_now else omit }}"
+    daemon_reload: "{{ gpudirect_plan.start_now and __cuda_files is changed }}"
+  loop: "{{ gpudirect_plan.cuda.wants.services.name }}"
+  when: not (ansible_check_mode and gpudirect_plan.cuda.builds | length > 0)

@@ -1,0 +1,12 @@
+---
+- name: Have DKMS sign with the enrolled key, and the host warn of a kernel that lacks a module
+  gpudirect.rdma.config_files:
+    files: "{{ gpudirect_plan.dkms.wants.files }}"
+
+- name: Install a compiler, DKMS and the kernel's headers
+  ansible.builtin.import_role:
+    name: gpudirect.rdma.packages
+    rolespec_validate: false
+  vars:
+    __packages_for: dkms
+    __packages_what: a compiler, DKMS and the kernel's headers (1 to 2 minutes)

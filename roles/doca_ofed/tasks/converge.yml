@@ -1,0 +1,40 @@
+---
+- name: Install DOCA-OFED and build its modules
+  ansible.builtin.import_role:
+    name: gpudirect.rdma.packages
+    rolespec_validate: false
+  vars:
+    __packages_for: doca_ofed
+    __packages_what: DOCA-OFED and build its modules (5 to 15 minutes)
+
+- name: Have OFED's modules built for the next kernel
+  gpudirect.rdma.dkms_module:
+    name: "{{ item.name }}"
+    state: "{{ item.state }}"
+    after: "{{ item.after }}"
+    kernel: "{{ gpudirect_plan.kernel }}"
+  loop: "{{ gpudirect_plan.doca_ofed.wants.dkms_modules }}"
+  loop_control:
+    label: "{{ item.name | first }}"
+
+- name: See the symbols that the GPU driver will be built against
+  ansible.builtin.import_role:
+    name: gpudirect.rdma.packages
+    tasks_from: built
+  vars:
+    __packages_for: doca_ofed
+
+# Never started or restarted here: that takes every mlx5 port down, and this connection may be on one.
+- name: Load the OFED stack at every boot
+  ansible.builtin.systemd_service:
+    name: "{{ item }}"
+    enabled: true
+  loop: "{{ gpudirect_plan.doca_ofed.wants.services.name }}"
+  when: not (ansible_check_mode and gpudirect_plan.doca_ofed.install | length > 0)
+
+- name: Lift the limit on locked memory
+  ansible.builtin.import_role:
+    name: gpudirect.rdma.rdma_core
+    tasks_from: memlock
+  vars:
+    __rdma_core_files: "{{ gpudirect_plan.doca_ofed.wants.files }}"

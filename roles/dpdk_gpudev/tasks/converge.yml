@@ -1,0 +1,25 @@
+---
+# Before the build, whose page cache would leave memory too scattered for them.
+- name: Reserve hugepages at every boot
+  gpudirect.rdma.boot_service:
+    name: "{{ gpudirect_plan.dpdk_gpudev.wants.boot_service.name }}"
+    description: "{{ gpudirect_plan.dpdk_gpudev.wants.boot_service.description }}"
+    script: "{{ gpudirect_plan.dpdk_gpudev.wants.boot_service.script }}"
+    before: "{{ gpudirect_plan.dpdk_gpudev.wants.boot_service.before }}"
+    run_now: "{{ gpudirect_plan.start_now and gpudirect_plan.dpdk_gpudev.wants.boot_service.run_now }}"
+
+- name: Install what DPDK's build needs
+  ansible.builtin.import_role:
+    name: gpudirect.rdma.packages
+    rolespec_validate: false
+  vars:
+    __packages_for: dpdk_gpudev
+    __packages_what: what DPDK's build needs (about a minute)
+
+- name: Build DPDK
+  ansible.builtin.import_role:
+    name: gpudirect.rdma.source_build
+    rolespec_validate: false
+  vars:
+    __source_build: "{{ gpudirect_plan.dpdk_gpudev.build }}"
+  when: gpudirect_plan.dpdk_gpudev.build is not none

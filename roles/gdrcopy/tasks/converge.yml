@@ -1,0 +1,34 @@
+---
+- name: Install what GDRCopy's build needs
+  ansible.builtin.import_role:
+    name: gpudirect.rdma.packages
+    rolespec_validate: false
+  vars:
+    __packages_for: gdrcopy
+    __packages_what: what GDRCopy's build needs
+
+- name: Build GDRCopy's library and tools
+  ansible.builtin.import_role:
+    name: gpudirect.rdma.source_build
+    rolespec_validate: false
+  vars:
+    __source_build: "{{ gpudirect_plan.gdrcopy.build }}"
+  when: gpudirect_plan.gdrcopy.build is not none
+
+- name: Install gdrdrv through DKMS
+  gpudirect.rdma.dkms_module:
+    name: gdrdrv
+    version: "{{ gpudirect_plan.gdrcopy.dkms.version }}"
+    kernel: "{{ gpudirect_plan.kernel }}"
+    state: "{{ gpudirect_plan.gdrcopy.dkms.state }}"
+    exclusive: true
+  when: gpudirect_plan.gdrcopy.dkms is not none
+
+- name: Load gdrdrv and create /dev/gdrdrv at every boot
+  gpudirect.rdma.boot_service:
+    name: "{{ gpudirect_plan.gdrcopy.wants.boot_service.name }}"
+    description: "{{ gpudirect_plan.gdrcopy.wants.boot_service.description }}"
+    script: "{{ gpudirect_plan.gdrcopy.wants.boot_service.script }}"
+    after: "{{ gpudirect_plan.gdrcopy.wants.boot_service.after }}"
+    before: "{{ gpudirect_plan.gdrcopy.wants.boot_service.before }}"
+    run_now: "{{ gpudirect_plan.start_now and gpudirect_plan.gdrcopy.wants.boot_service.run_now }}"

@@ -1,0 +1,22 @@
+---
+# Before the repositories change, since the old packages come from the old ones.
+- name: Keep the installed packages, to be able to roll back (1 to 5 minutes)
+  gpudirect.rdma.apt_rollback:
+    state: saved
+    packages: "{{ gpudirect_plan.swap.keep }}"
+    proxy: "{{ gpudirect_plan.proxy or omit }}"
+  async: "{{ 0 if ansible_check_mode else 7200 }}"
+  poll: 1
+  when: gpudirect_plan.swap.needed
+
+# Before any package, whose own script starts the build.
+- name: Have DKMS fix known compile errors, for kernels that arrive later too
+  gpudirect.rdma.source_fixes:
+    present: "{{ gpudirect_plan.dkms_overrides.present }}"
+    absent: "{{ gpudirect_plan.dkms_overrides.absent }}"
+
+- name: Add the repositories, their keys and their pins
+  gpudirect.rdma.apt_pinned_repo:
+    repositories: "{{ gpudirect_plan.repositories }}"
+    refresh: "{{ gpudirect_plan.preflight.groups | length > 0 }}"
+    proxy: "{{ gpudirect_plan.proxy or omit }}"

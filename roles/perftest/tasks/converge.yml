@@ -1,0 +1,16 @@
+---
+- name: Install what perftest's build needs
+  ansible.builtin.import_role:
+    name: gpudirect.rdma.packages
+    rolespec_validate: false
+  vars:
+    __packages_for: perftest
+    __packages_what: what perftest's build needs (about a minute)
+
+- name: Build perftest with CUDA
+  ansible.builtin.import_role:
+    name: gpudirect.rdma.source_build
+    rolespec_validate: false
+  vars:
+    __source_build: "{{ gpudirect_plan.perftest.build }}"
+  when: gpudirect_plan.perftest.build is not none

@@ -1,0 +1,13 @@
+---
+- name: Install the verbs libraries
+  ansible.builtin.import_role:
+    name: gpudirect.rdma.packages
+    rolespec_validate: false
+  vars:
+    __packages_for: rdma_core
+    __packages_what: the verbs libraries
+
+- name: Lift the limit on locked memory
+  ansible.builtin.import_tasks: memlock.yml
+  vars:
+    __rdma_core_files: "{{ gpudirect_plan.rdma_core.wants.files }}"

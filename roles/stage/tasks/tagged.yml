@@ -1,0 +1,13 @@
+---
+# Each runs as it does alone, and so never reboots. Not where other tags have started a rollout.
+- name: Run the roles that --tags names
+  ansible.builtin.include_role:
+    name: gpudirect.rdma.{{ __stage_tag }}
+    apply:
+      tags: always
+  loop: "{{ __stage_tags | select('in', ansible_run_tags) | reject('in', ansible_skip_tags) | list }}"
+  loop_control:
+    loop_var: __stage_tag
+  when: not gpudirect_plan.rollout.turn | default(false)
+  tags:
+    - "{{ (query('gpudirect.rdma.components', 'stage', 'turn', 'booted') + ['verify']) | difference(ansible_skip_tags) }}"

@@ -1,0 +1,61 @@
+"""What a run costs, counted in tasks and modules, and what it shows."""
+
+import json
+import re
+
+from tests.fleet.world import Fleet, host
+
+
+def test_a_converged_host_enters_no_role(tmp_path):
+    run = Fleet(tmp_path).add(node=host("converged", drifted=False)).run()
+    assert (run.statuses, run.events("node")) == ({"node": "verified"}, ["verify"])
+    assert (tmp_path / "modules").read_text().split() == ["host_facts", "host_drift", "host_checks"]
+    assert run.results["node"] <= 40
+    assert "Validating arguments" not in run.output
+
+
+def test_a_wave_costs_nothing_for_the_hosts_outside_it(tmp_path):
+    def results(size):
+        fleet = Fleet(tmp_path / str(size)).add(**{f"n{at}": host("staged", drifted=False) for at in range(size)})
+        run = fleet.run(gpudirect_batch=1)
+        assert run.who("reboot") == fleet.names
+        return run.results
+
+    few, many = results(2), results(6)
+    assert {many[f"n{at}"] for at in range(1, 6)} == {few["n1"]}
+    # The first host includes, judges and skips each wave.
+    assert many["n0"] - few["n0"] == 3 * 4
+
+
+def test_the_first_host_sets_the_order_though_it_goes_last(tmp_path):
+    fleet = Fleet(tmp_path).add(busy=host("staged", gpu_jobs=["train (pid 7)"]), a=host("staged"), b=host("staged"))
+    assert fleet.run(hooks=True, gpudirect_batch=1).who("reboot") == ["a", "b", "busy"]
+
+
+def test_twelve_like_hosts_are_planned_in_one_group(tmp_path):
+    fleet = Fleet(tmp_path, large=True).add(**{f"gpu{at:02}": host("fresh") for at in range(1, 13)})
+    run = fleet.add(down=host("fresh", lost=True)).run(playbook="plan", cuda_verison="12.8")
+    own = run.output[run.output.index("gpu[01-12]  8 x H100, 8 x ConnectX-7 (InfiniBand 400 Gb/s), Ubuntu 24.04") :]
+    assert re.search(r"(?s)driver +none -> open 580.*reboot +once", own)
+    assert run.output.count("Did you mean cuda_version?") == 1
+    assert re.search(r"12 +changes, one reboot +gpu\[01-12\]\n1 +failed or unreachable +down", own)
+    assert len([line for line in run.output.splitlines() if not re.search(r"gpu\d\d", line)]) <= 70
+    assert len(list(tmp_path.glob("reports/*.plan.json"))) == 12
+
+
+def test_an_unreachable_host_is_listed_once(tmp_path):
+    run = Fleet(tmp_path).add(down=host("fresh", lost=True), lost=host("staged", lost_at="reboot")).run()
+    assert [(entry["status"], entry["checks"]) for entry in run.hosts.values()] == [("unreachable", [])] * 2
+    assert "FAILED run" not in run.output
+
+
+def test_a_long_step_says_how_long_it_takes_and_waits_quietly(tmp_path):
+    run = Fleet(tmp_path).add(node=host("old", polls=2)).run()
+    assert "node: Download the packages, to keep the host's turn short (1 to 10 minutes) ..." in run.output
+    assert (run.statuses, "ASYNC POLL" in run.output) == ({"node": "verified"}, False)
+    assert json.loads((tmp_path / "node.json").read_text())["polls"] == 0
+
+
+def test_the_stand_in_fails_a_module_that_it_does_not_know(tmp_path):
+    run = Fleet(tmp_path, real_roles=True).add(node=host("fresh")).run()
+    assert "does not know this call of source_fixes" in run.hosts["node"]["reason"]

@@ -1,0 +1,120 @@
+"""The layers, the seams and the types that docs/architecture.md describes."""
+
+import ast
+import re
+from pathlib import Path
+from typing import get_args, get_type_hints, is_typeddict
+
+import pytest
+from ansible_collections.gpudirect.rdma.plugins.module_utils.drift import _Comparison
+from ansible_collections.gpudirect.rdma.plugins.module_utils.verify import suite
+from ansible_collections.gpudirect.rdma.plugins.plugin_utils.plan.planner import Plan
+from ansible_collections.gpudirect.rdma.plugins.plugin_utils.plan.registry import COMPONENTS
+from ansible_collections.gpudirect.rdma.plugins.plugin_utils.plan.section import Wants
+
+ROOT = Path(__file__).parents[3]
+PLAN = "plugin_utils/plan/"
+# What the layers are written in.
+TERMS = tuple(PLAN + name for name in ("context", "section", "hardware", "resolution"))
+SHARED = ("module_utils/", "plugin_utils/inputs/")
+BELOW = (*SHARED, PLAN + "catalog/", PLAN + "platforms/", *TERMS)
+MAY_IMPORT = {
+    "modules/": ("module_utils/",),
+    "module_utils/": ("module_utils/",),
+    "plugin_utils/inputs/": SHARED,
+    PLAN + "catalog/": ("module_utils/", PLAN + "catalog/"),
+    PLAN + "platforms/": BELOW,
+    PLAN + "stack/": (*BELOW, PLAN + "stack/"),
+    PLAN + "components/": (*BELOW, PLAN + "stack/", PLAN + "component/"),
+    PLAN: (*BELOW, PLAN),
+    "plugin_utils/cluster/api/": (*SHARED, PLAN + "catalog/", "plugin_utils/cluster/", "plugin_utils/report/names"),
+    "plugin_utils/cluster/": (*SHARED, PLAN + "catalog/", "plugin_utils/cluster/", "plugin_utils/report/"),
+}
+# Behind each seam, with what may reach past it: the seam itself, and the public modules of that kind.
+HIDDEN = {
+    PLAN + "platforms/debian/": (PLAN + "platforms/",),
+    PLAN + "components/": (),
+    "module_utils/packages/apt/": ("module_utils/packages/", "modules/apt_", "modules/dkms_trial"),
+    "module_utils/boot/grub/": ("module_utils/boot/", "modules/grub_cmdline"),
+}
+DEBIANS_TOOLS = re.compile(
+    r"(?i)\b(apt|apt_\w+|dpkg|debconf|update-(grub|initramfs|alternatives)|(mk|ls)initramfs|unattended-upgrades?)\b"
+)
+KNOW_DEBIAN = re.compile(r"/(platforms|packages|boot|signatures)/|/(apt(_\w+)?|grub_cmdline)\.py$")
+
+
+def imports():
+    for path in ROOT.glob("plugins/**/*.py"):
+        name = path.relative_to(ROOT / "plugins")
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.level:
+                base = name.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+                yield from ((str(name), f"{base}/{alias.name}/") for alias in node.names)
+
+
+def test_imports_point_one_way():
+    wrong = []
+    for source, target in imports():
+        layer = next((layer for layer in MAY_IMPORT if source.startswith(layer)), None)
+        if layer and not target.startswith(MAY_IMPORT[layer]):
+            wrong.append((source, target))
+        wrong += [
+            (source, target) for at, may in HIDDEN.items() if target.startswith(at) and not source.startswith(may)
+        ]
+    assert wrong == []
+
+
+def test_debians_tools_are_named_only_behind_the_seams():
+    def code(path):
+        """Without a module's documentation, which may point to the public apt modules."""
+        return re.sub(r'(?s)^(DOCUMENTATION|EXAMPLES|RETURN) = r""".*?"""', "", path.read_text(), flags=re.MULTILINE)
+
+    patterns = ("plugins/**/*.py", "roles/*/tasks/*", "roles/*/files/*.*", "roles/*/vars/*", "playbooks/*.yml")
+    files = [path for pattern in patterns for path in ROOT.glob(pattern)]
+    naming = {f"/{path.relative_to(ROOT)}" for path in files if DEBIANS_TOOLS.search(code(path))}
+    assert "/roles/packages/tasks/main.yml" in naming
+    # dkms_trial takes apt_preflight's options.
+    assert {name for name in naming if not KNOW_DEBIAN.search(name)} == {"/plugins/modules/dkms_trial.py"}
+
+
+def resolves(kind, path):
+    if not path:
+        return True
+    if is_typeddict(kind):
+        fields = get_type_hints(kind)
+        return path[0] in fields and resolves(fields[path[0]], path[1:])
+    return any(is_typeddict(each) and resolves(each, path) for each in get_args(kind))
+
+
+def in_the_plan(path):
+    role, *rest = path.split(".")
+    return (
+        resolves(get_type_hints(COMPONENTS[role].plan)["return"], rest)
+        if role in COMPONENTS
+        else resolves(Plan, [role, *rest])
+    )
+
+
+def test_every_path_into_the_plan_is_typed():
+    texts = (path.read_text() for pattern in ("roles/*/*/*.yml", "playbooks/*.yml") for path in ROOT.glob(pattern))
+    paths = {path for text in texts for path in re.findall(r"gpudirect_plan\.([\w.]*\w)\b(?!\()", text)}
+    assert len(paths) > 70
+    assert [path for path in paths if not in_the_plan(path)] == []
+    assert not any(map(in_the_plan, ("cuda.hom", "reboot.needed.now", "cuda.vgpu.driver.flavour", "kernal")))
+
+
+def test_every_kind_of_want_is_compared():
+    assert {name for name in vars(_Comparison) if name[0] != "_"} == set(get_type_hints(Wants))
+
+
+@pytest.mark.parametrize("role", COMPONENTS)
+def test_a_component_has_its_role_and_its_checks_and_comes_after_its_needs(role):
+    component, order = COMPONENTS[role], list(COMPONENTS)
+    assert (ROOT / f"roles/{role}/tasks/converge.yml").is_file()
+    assert set(component.checks) <= {entry.id for entry in suite.READINGS + suite.PROOFS}
+    assert all(order.index(need) < order.index(role) for need in component.needs)
+    assert {COMPONENTS[need].phase for need in component.needs} <= {"stage", component.phase}
+
+
+def test_every_plan_file_is_registered():
+    assert {path.stem for path in ROOT.glob(f"plugins/{PLAN}components/*.py")} == set(COMPONENTS)
