@@ -11,6 +11,8 @@ export PYTHONWARNINGS := ignore:DSA is deprecated
 
 VENV := .venv/installed
 NEWEST_KERNELS := tests/faults/test_newest_kernels.py
+# These need both of the lab's places. The other fault tests take one each, and run two at a time.
+TWO_HOSTS := tests/faults/test_fabric.py tests/faults/test_lost_host.py
 # The cluster roles' modules must resolve, or ansible-lint cannot check their tasks.
 WITH_KUBERNETES = kubernetes=$$(python -m tests.cluster.tools collections) && \
 	ANSIBLE_COLLECTIONS_PATH="$$ANSIBLE_COLLECTIONS_PATH:$$kubernetes"
@@ -18,7 +20,7 @@ WITH_KUBERNETES = kubernetes=$$(python -m tests.cluster.tools collections) && \
 # Only one lab can run at a time.
 .NOTPARALLEL:
 .PHONY: help demo test test-real test-full bench docs lint lint-python lint-ansible sanity
-.PHONY: test-unit test-cluster test-host test-packaging test-slow programs
+.PHONY: test-unit test-fleet test-cluster test-host test-packaging test-slow programs
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 16
@@ -26,7 +28,7 @@ help: ## List the targets
 demo: $(VENV) ## Run site.yml on a new lab host and show the result
 	python -m tests.lab.demo
 
-test: lint test-unit test-cluster test-host ## What CI runs: the linters, unit tests, and the cluster and host scenarios
+test: lint test-unit test-fleet test-cluster test-host ## What CI runs: the linters, unit and rollout tests, and the cluster and host scenarios
 
 test-real: $(VENV) ## Debian's real NVIDIA driver, CUDA and DPDK source, and the driver on the newest kernels
 	molecule test -s real_packages $(MOLECULE_ARGS)
@@ -57,6 +59,9 @@ sanity: $(VENV) programs
 test-unit: $(VENV) programs ## The unit tests alone
 	pytest -n auto tests/unit $(PYTEST_ARGS)
 
+test-fleet: $(VENV) ## Rollouts over stand-in hosts alone
+	pytest -n auto tests/fleet $(PYTEST_ARGS)
+
 test-cluster: $(VENV) ## The cluster scenario alone
 	molecule test -s cluster $(MOLECULE_ARGS)
 
@@ -67,7 +72,8 @@ test-packaging: $(VENV) programs ## The built collection, on the oldest and the 
 	pytest tests/packaging $(PYTEST_ARGS)
 
 test-slow: $(VENV) programs
-	pytest tests --ignore=tests/unit --ignore=tests/packaging --ignore=$(NEWEST_KERNELS) $(PYTEST_ARGS)
+	pytest tests/cluster $(TWO_HOSTS) $(PYTEST_ARGS)
+	pytest -n 2 --dist=loadgroup tests/faults $(addprefix --ignore=,$(NEWEST_KERNELS) $(TWO_HOSTS)) $(PYTEST_ARGS)
 
 programs:
 	@tools/setup.sh programs

@@ -6,6 +6,7 @@ platforms:
     profile: ${GPUDIRECT_LAB_PROFILE:-v100s}
     distribution: ${GPUDIRECT_LAB_DISTRIBUTION:-ubuntu2404-standin}
     repositories: ${GPUDIRECT_LAB_REPOSITORIES:-standin}
+    oldest_python: true
 provisioner:
   name: ansible
   env:
@@ -13,6 +14,10 @@ provisioner:
     ANSIBLE_CONFIG: ${MOLECULE_PROJECT_DIRECTORY}/ansible.cfg
   options:
     diff: true
+  inventory:
+    host_vars:
+      node0:
+        ansible_python_interpreter: /opt/python3.9/bin/python3.9
   playbooks:
     create: ../shared/create.yml
     prepare: ../shared/prepare.yml

@@ -14,6 +14,12 @@
           - --repositories={{ item.repositories }}
       loop: "{{ molecule_yml.platforms }}"
 
+    - name: Give a host the oldest Python that is supported, if it asks for that
+      ansible.builtin.include_tasks: lab.yml
+      vars:
+        lab_arguments: [oldest-python, "{{ item.name }}"]
+      loop: "{{ molecule_yml.platforms | selectattr('oldest_python', 'defined') }}"
+
     - name: Ask the lab how to reach them
       ansible.builtin.import_tasks: lab.yml
       vars:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tests.lab.settings import PROJECT
 
-PARTS = ("controller", "hosts", "fleet", "dpdk")
+PARTS = ("controller", "hosts", "fleet", "rollout", "dpdk")
 
 
 def main():

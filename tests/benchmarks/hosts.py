@@ -1,5 +1,6 @@
 """What site.yml, plan.yml and verify.yml cost on a lab host."""
 
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -57,12 +58,17 @@ def measure(folder):
         requests = MIRROR_SERVER.log.read_text().count("\n")
         converged, modules = counted(host, folder, "site.yml")
         yield Figure("Converged site.yml: changed tasks", converged.changed, 0)
-        yield Figure("Converged site.yml: remote module runs", modules, 25)
+        yield Figure("Converged site.yml: remote module runs", modules, 4)
+        results = re.search(r" ok=(\d+) .* skipped=(\d+)", converged.output)
+        yield Figure("Converged site.yml: task results, skipped ones included", sum(map(int, results.groups())), 40)
         yield Figure(
             "Converged site.yml: requests to the mirror", MIRROR_SERVER.log.read_text().count("\n") - requests, 0
         )
-        ping = min(counted(host, folder, "tests/benchmarks/ping.yml")[0].seconds for _ in range(3))
+        playbooks = ("tests/benchmarks/ping.yml", "site.yml", "playbooks/verify.yml")
+        rounds = [[counted(host, folder, playbook)[0].seconds for playbook in playbooks] for _ in range(3)]
+        ping, site, verify = map(min, zip(*rounds, strict=True))
         yield Figure("A one-ping play: seconds", ping)
-        yield Figure("Converged site.yml, vendor tests included: times a one-ping play", converged.seconds / ping)
+        yield Figure("Converged site.yml, checks included: times a one-ping play", site / ping, 7)
+        yield Figure("Converged site.yml, checks included: times verify.yml", site / verify, 1.5)
         yield Figure("plan.yml: remote module runs", counted(host, folder, "playbooks/plan.yml")[1], 2)
         yield Figure("verify.yml: remote module runs", counted(host, folder, "playbooks/verify.yml")[1], 4)

@@ -1,4 +1,4 @@
-"""Installs what the cluster tests run, once, into a cache outside the checkout.
+"""Installs what the tests run from conda-forge and PyPI, once, into a cache outside the checkout.
 
 `python -m tests.cluster.tools collections` installs kubernetes.core alone and prints its collections path.
 """
@@ -43,6 +43,19 @@ def program(name):
     return folder / binary
 
 
+def oldest_python():
+    """The folder of a whole Python of the release that Enterprise Linux 9 has."""
+    folder = CACHE / "python-3.9"
+    with _filling(folder) as scratch:
+        if scratch:
+            asyncio.run(_install("python", "3.9.*", scratch, alone=False))
+            # Or its first use on a host would write them, even in check mode.
+            compile_all = ["-m", "compileall", "-qq", "-j0", "-x", "/(tests?|site-packages)/", "lib/python3.9"]
+            subprocess.run(["bin/python3.9", *compile_all], cwd=scratch / "environment", check=True)
+            (scratch / "environment").replace(scratch / "content")
+    return folder
+
+
 def collections():
     requirement, checksum = ANSIBLE
     folder = CACHE / "collections"
@@ -59,11 +72,11 @@ def collections():
     return folder
 
 
-async def _install(package, version, scratch):
+async def _install(package, version, scratch, alone=True):
     gateway = rattler.Gateway(cache_dir=scratch / "index")
     machine = rattler.VirtualPackage.detect()
-    records = await rattler.solve([CHANNEL], [f"{package}=={version}"], gateway, virtual_packages=machine)
-    wanted = [record for record in records if record.name.normalized == package]
+    records = await rattler.solve([CHANNEL], [f"{package} {version}"], gateway, virtual_packages=machine)
+    wanted = [record for record in records if record.name.normalized == package or not alone]
     await rattler.install(wanted, scratch / "environment", cache_dir=scratch / "packages", show_progress=False)
 
 

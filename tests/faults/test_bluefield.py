@@ -32,6 +32,9 @@ ExecStartPre=/bin/rm -rf /dev/rshim0
 ExecStart=/bin/sh -c 'exec python3 /opt/rshim_standin.py /dev/rshim0 "$$(cat /opt/scenario.json)"'
 """
 
+# They share one host.
+pytestmark = pytest.mark.xdist_group("bluefield")
+
 
 @pytest.fixture(scope="module")
 def host():

@@ -60,7 +60,7 @@ def test_unattended_upgrades_leave_the_driver_alone(create, site):
     assert "580.126.09" in driver_versions()
 
 
-def test_everything_that_is_damaged_is_found_and_mended(staged, create, site):
+def test_everything_that_is_damaged_is_found_and_repaired(staged, create, site):
     host = create(staged)
     expected = state(host)
     host.run(DAMAGE)

@@ -9,6 +9,9 @@ from tests.faults.looking import VERIFIED
 from tests.lab import hardware, runs
 from tests.lab.host import created
 
+# They share one host.
+pytestmark = pytest.mark.xdist_group("doctor")
+
 PROFILE = "acs"
 SWITCH_PORT = next(each for each in hardware.profile(PROFILE).functions if each.model is hardware.DOWNSTREAM_PORT)
 # The lab's switch has its ACS capability at 0x200, and the control word 6 bytes in.
@@ -103,3 +106,5 @@ def test_the_repaired_host_is_verified_and_its_capture_passes_elsewhere(host, si
     here = {"ansible_connection": "local", "ansible_become": False, "ansible_python_interpreter": sys.executable}
     run = site(host, playbook="playbooks/verify.yml", gpudirect_root=str(tmp_path / "doctor.capture.tar.gz"), **here)
     assert (run.outcome, run.check("acs")["status"]) == (("unproven", {}), "pass")
+    assert run.check("driver_answers")["status"] == "pass"
+    assert "module for the next boot" in run.check("driver_versions")["evidence"]

@@ -80,6 +80,9 @@ def test_another_vgpu_takes_the_users_installer_and_token(create, site, tmp_path
     assert run.outcome == PENDING
     assert read(host, "cat /etc/nvidia/ClientConfigToken/*") == "a-secret-token"
     assert "a-secret-token" not in run.output
+    assert "Set up cuda" not in site(host, gpudirect_reboot="never", **variables).output
+    host.run("echo x >>/etc/nvidia/ClientConfigToken/gpudirect.tok")
+    assert site(host, gpudirect_reboot="never", **variables).changed == 1
 
 
 def test_under_secure_boot_modules_that_an_enrolled_key_signed_load(create, site):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tests.faults.looking import NO_BUILDS, PENDING, VERIFIED, apt_works, boot_id, packages, read, started, state, write
 
-# In the order in which a run comes to them. Each run must mend what the one before it left, to get further.
+# In the order in which a run comes to them. Each run must repair what the one before it left, to get further.
 STAGES = (
     r"dpkg .*--unpack",
     r"make .*mlnx-ofed-kernel",

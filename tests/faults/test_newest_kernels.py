@@ -29,5 +29,5 @@ def test_nvidias_open_modules_load_after_one_reboot(create, site, distribution, 
     assert "Open Kernel Module" in banner
     assert "stand-in" not in banner
     assert {fix["id"] for fix in run.report["source_fixes"]} == fixes
-    assert all(f"{fix} in " in run.output.partition("Install the packages")[0] for fix in fixes)
+    assert all(f"{fix} in " in run.output.partition("Install a compiler")[0] for fix in fixes)
     assert not read(host, "dpkg --verify nvidia-open-kernel-dkms mlnx-ofed-kernel-dkms | grep /usr/src || true")

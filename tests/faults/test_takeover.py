@@ -1,23 +1,17 @@
 """A host that the release set up."""
 
-import subprocess
-
 import pytest
 
 from tests.faults.looking import VERIFIED, boot_id, read, state
-from tests.lab.settings import PROJECT
+from tests.unit.release.checkout import check_out
 
-RELEASE = "5d7cd45"
 BUILDS = "find /lib/modules/*/updates /boot /usr/local/bin -type f -printf '%p %T@\\n' | sort"
 
 
 @pytest.fixture
 def release(tmp_path):
     """Its site.yml, which finds the collection beside itself."""
-    (tmp_path / "release").mkdir()
-    archive = subprocess.run(["git", "archive", RELEASE], cwd=PROJECT, stdout=subprocess.PIPE, check=True).stdout
-    subprocess.run(["tar", "-x", "-C", tmp_path / "release"], input=archive, check=True)
-    return str(tmp_path / "release/site.yml")
+    return str(check_out(tmp_path / "release") / "site.yml")
 
 
 def test_it_is_taken_over_with_no_reboot_and_no_rebuild_and_removed_whole(create, site, release):

@@ -19,7 +19,8 @@ from .host import SERVED, Host, Spec, ansible_environment, hosts_of, inventory
 from .supervisor import Supervisor
 from .system import LabError, become_root, install_prerequisites, remove_tree
 
-UNPRIVILEGED = ("demo", "inventory", "play", "ssh", "status")
+UNPRIVILEGED = ("demo", "inventory", "oldest-python", "play", "ssh", "status")
+OLDEST_PYTHON = "/opt/python3.9"
 
 
 def _name(text: str) -> str:
@@ -48,6 +49,7 @@ def _parser() -> argparse.ArgumentParser:
     create.add_argument("--from", dest="snapshot", type=_name, help="start from a snapshot's disk")
     create.add_argument("--offline", action="store_true", help="let it reach the lab's mirror and nothing else")
     create.add_argument("--container-only", action="store_true", help="let a reboot start the container again")
+    command("oldest-python", f"copy a real Python 3.9 to {OLDEST_PYTHON} on a host")
     command("boot", "shut a host down if it runs, and start it", mode=True)
     command("reboot", "reboot a host from the inside, and wait for it")
     command("stop", "shut a host down")
@@ -92,6 +94,14 @@ def _play(hosts: list[Host], arguments: list[str]) -> None:
         sys.exit(subprocess.call(["ansible-playbook", "-i", file.name, *arguments], env=ansible_environment()))
 
 
+def _copy_oldest_python(host: Host) -> None:
+    from tests.cluster.tools import oldest_python
+
+    archive = subprocess.check_output(["tar", "-c", "-C", oldest_python(), "bin", "lib"])
+    unpack = f"sudo mkdir -p {OLDEST_PYTHON} && sudo tar -x --no-same-owner -C {OLDEST_PYTHON}"
+    subprocess.run([*host.ssh_command(), unpack], input=archive, check=True)
+
+
 def _status() -> None:
     print(f"running lab: {lifecycle.running_lab() or 'none'}")
     for lab in sorted((settings.STATE / "labs").glob("*")):
@@ -110,6 +120,7 @@ def main() -> None:
     named = [Host(name, options.lab) for name in getattr(options, "hosts", [])] or hosts_of(options.lab)
     actions = {
         "create": lambda: _create(host, options),
+        "oldest-python": lambda: _copy_oldest_python(host),
         "boot": lambda: lifecycle.boot(host, options.mode),
         "reboot": lambda: lifecycle.reboot(host),
         "stop": lambda: lifecycle.stop(host),

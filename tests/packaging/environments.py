@@ -9,7 +9,7 @@ import pytest
 
 CACHE = Path.home() / ".cache/gpudirect-rdma/environments"
 
-# Each requirement with the Pythons that can run it, best first. 3.10 is also the oldest that a host may have.
+# Each requirement with the Pythons that can run it, best first.
 OLDEST = ("ansible-core==2.16.20", ("3.10", "3.11", "3.12"))
 NEWEST = ("ansible-core==2.22.0", ("3.14", "3.13"))
 IMPORTER = ("galaxy-importer==0.4.44", ("3.11", "3.12", "3.13"))

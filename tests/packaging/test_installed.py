@@ -83,7 +83,7 @@ def test_the_cluster_playbooks_parse(user):
     assert done.stdout.count("playbook: ") == len(CLUSTER_PLAYBOOKS)
 
 
-@pytest.mark.parametrize("kind", ["module", "filter", "role"])
+@pytest.mark.parametrize("kind", ["module", "filter", "lookup", "role"])
 def test_ansible_doc_shows_everything(user, kind):
     names = reference.names(kind)
 
@@ -93,7 +93,7 @@ def test_ansible_doc_shows_everything(user, kind):
 
 
 def test_every_python_file_imports(user):
-    """A syntax check loads no plugin, and the oldest controller's Python is the oldest of a host's."""
+    """A syntax check loads no plugin."""
     plugins = user.collections / "ansible_collections/gpudirect/rdma/plugins"
     names = [".".join(path.relative_to(user.collections).with_suffix("").parts) for path in plugins.rglob("*.py")]
     script = "import sys; print(len([__import__(name) for name in sys.argv[1:]]))"
