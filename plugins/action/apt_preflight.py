@@ -6,4 +6,4 @@ from ..plugin_utils.host_step import HostStep
 
 
 class ActionModule(HostStep):
-    pass
+    gets_secrets = True

@@ -8,9 +8,12 @@ from typing import Any
 from ..module_utils import digests
 from ..plugin_utils.facts import plain
 from ..plugin_utils.host_step import HostStep
+from ..plugin_utils.plan.registry import OWNED_FILES
 
 
 class ActionModule(HostStep):
+    gets_secrets = True
+
     def arguments(self) -> dict[str, Any]:
         """The host compares a copy by its SHA-256. The source may be in a vault."""
         arguments: dict[str, Any] = plain(self._task.args)
@@ -19,4 +22,6 @@ class ActionModule(HostStep):
                 real = self._loader.get_real_file(source)
                 copies[path] = digests.of_file(Path(real))
                 self._loader.cleanup_tmp_file(real)
+        if arguments.get("then_check"):
+            arguments["then_check"] |= {"owned": OWNED_FILES, "root": "/"}
         return arguments

@@ -32,7 +32,12 @@ def find(params: Options, runner: Runner, _changes: Changes) -> dict[str, Any]:
             if changes.changed:
                 whats = [diff.get("after_header") or diff["prepared"].strip() for diff in changes.diffs]
                 found.setdefault(role, {})[kind] = whats
-    return {"differences": found}
+    if found or not params.get("then_check"):
+        return {"differences": found}
+    # Not at the top: a module's code is compiled anew in every run.
+    from .verify.examine import examine
+
+    return {"differences": found, **examine(params["then_check"], runner, _changes)}
 
 
 class _Comparison:

@@ -119,38 +119,11 @@ nccl_ib_hca:
   sample: "=mlx5_0:1"
 """
 
-from collections.abc import Mapping
-from dataclasses import asdict
-from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.capture.unpack import opened
-from ..module_utils.changes import Changes
-from ..module_utils.commands import Runner
 from ..module_utils.entry import run_module
-from ..module_utils.errors import HostError
-from ..module_utils.survey.host import survey
-from ..module_utils.topology import nccl_ib_hca
-from ..module_utils.verify import suite
-from ..module_utils.verify.host import Host
-from ..module_utils.verify.wanted import Wanted
-
-
-def job(params: Mapping[str, Any], runner: Runner, _changes: Changes) -> dict[str, Any]:
-    wanted = Wanted(params["plan"], strict=params["expect"] == "plan")
-    if wanted.strict and not wanted.plan:
-        raise HostError("expect=plan needs a plan.", fix="Pass gpudirect_plan as plan.")
-    if params["timeout"] < 1:
-        raise HostError(f"timeout is {params['timeout']}, but must be at least 1 second.")
-    with opened(params["root"]) as tree:
-        host = Host(survey(tree, runner, owned=params["owned"]), tree, runner, wanted, params["timeout"])
-        return {
-            "checks": [check.to_dict() for check in suite.run(host)],
-            "pairs": [pair.to_dict() for pair in host.pairs],
-            "nccl_ib_hca": nccl_ib_hca(host.pairs),
-            "ansible_facts": {"gpudirect": asdict(host.survey)},
-        }
+from ..module_utils.verify.examine import examine
 
 
 def main() -> None:
@@ -164,7 +137,7 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    run_module(module, job)
+    run_module(module, examine)
 
 
 if __name__ == "__main__":

@@ -22,6 +22,11 @@ options:
     description: Whether modules and services should run now, and not only from the next boot.
     type: bool
     default: false
+  then_check:
+    description:
+      - Options for M(gpudirect.rdma.host_checks). If nothing differs, the checks run in this same call, and their
+        results are returned too.
+    type: dict
 extends_documentation_fragment:
   - gpudirect.rdma.read_only
 """
@@ -47,6 +52,7 @@ ARGUMENTS = {
     "wants": {"type": "dict", "required": True},
     "kernel": {"type": "str"},
     "start_now": {"type": "bool", "default": False},
+    "then_check": {"type": "dict"},
 }
 
 

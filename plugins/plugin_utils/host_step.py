@@ -19,9 +19,11 @@ _LONGEST_PAUSE = 15
 
 
 class HostStep(ActionBase):
-    """Runs the module of its own name. The secrets are in no task's arguments, so nothing can show them."""
+    """Runs the module of its own name."""
 
     _supports_async = True
+    # Only for a DiscreetModule. The secrets are in no task's arguments, so nothing can show them.
+    gets_secrets = False
 
     def arguments(self) -> dict[str, Any]:
         return dict(self._task.args)
@@ -29,7 +31,7 @@ class HostStep(ActionBase):
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         result: dict[str, Any] = super().run(tmp, task_vars)
         arguments = self.arguments()
-        if HIDDEN in str(arguments):
+        if self.gets_secrets and HIDDEN in str(arguments):
             values = [self._templar.template(task_vars[name]) for name in variable_names() if name in task_vars]
             arguments = revealed(arguments, values)
         # Where skipped tasks are hidden, Ansible names a task only once it has ended.

@@ -35,8 +35,9 @@ def plan_host(
 ) -> dict[str, Any]:
     """`again` is for roles that are at work, and `answers` are the preflight's, the trial's and the drift's."""
     survey, earlier, roles = survey_of(variables), variables.get("gpudirect_plan"), frozenset(roles)
+    turn, skipped = templar.template(variables.get("__rollout_turn")), set(variables.get("ansible_skip_tags", ()))
     if "all" in roles:
-        roles = frozenset(COMPONENTS) - frozenset(variables.get("ansible_skip_tags", ()))
+        roles = frozenset(COMPONENTS.keys() - skipped)
     # The boot ID also catches SSH to this same machine, and a controller in a container on the host.
     same_kernel = survey.system.boot_id and survey.system.boot_id == Tree().text("/proc/sys/kernel/random/boot_id")
     run = Run(
@@ -44,7 +45,8 @@ def plan_host(
         staged=roles | frozenset(earlier["staged"] if earlier else ()),
         on_controller=survey.live and bool(same_kernel or variables.get("ansible_connection") == "local"),
         applied=bool(roles) and not saved,
-        turn=templar.template(variables.get("__rollout_turn")),
+        turn=turn,
+        verifies=turn == "ahead" and not variables.get("ansible_check_mode") and "verify" not in skipped,
         earlier=earlier if again else None,
         **answers,
     )

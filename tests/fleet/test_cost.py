@@ -3,15 +3,23 @@
 import json
 import re
 
+import pytest
+
 from tests.fleet.world import Fleet, host
 
 
 def test_a_converged_host_enters_no_role(tmp_path):
     run = Fleet(tmp_path).add(node=host("converged", drifted=False)).run()
     assert (run.statuses, run.events("node")) == ({"node": "verified"}, ["verify"])
-    assert (tmp_path / "modules").read_text().split() == ["host_facts", "host_drift", "host_checks"]
+    assert (tmp_path / "modules").read_text().split() == ["host_facts", "host_drift"]
     assert run.results["node"] <= 40
     assert "Validating arguments" not in run.output
+
+
+@pytest.mark.parametrize("option", ["--check", "--skip-tags=verify"])
+def test_it_is_compared_but_not_checked_where_no_check_is_wanted(tmp_path, option):
+    run = Fleet(tmp_path).add(node=host("converged", drifted=False)).run(option)
+    assert (run.rc, run.journal, "no change  node" in run.output) == (0, [], True)
 
 
 def test_a_wave_costs_nothing_for_the_hosts_outside_it(tmp_path):

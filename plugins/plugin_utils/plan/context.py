@@ -40,6 +40,8 @@ class Run:
     trial: Mapping[str, Any] | None = None
     # What differs on the host, by role and by kind of want, if that has been asked.
     drift: Mapping[str, Mapping[str, list[str]]] | None = None
+    # Whether the checks follow the roles.
+    verifies: bool = False
     # For a plan that is made again while roles are at work: the one that started them.
     earlier: Mapping[str, Any] | None = None
 

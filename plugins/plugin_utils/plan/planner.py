@@ -86,7 +86,7 @@ def make_plan(survey: Survey, given: Mapping[str, Any], run: Run | None = None) 
         ctx = replace(ctx, run=replace(run, roles=run.roles | brought, staged=run.staged | brought))
     plan = _across_roles(ctx, sections, active)
     if plan["blockers"]:
-        plan["preflight"]["needed"] = plan["trial"]["needed"] = False
+        plan["preflight"]["needed"] = plan["trial"]["needed"] = plan["drift"]["with_checks"] = False
         plan["drift"]["wants"] = {}
     return {**plan, **sections}
 
@@ -101,7 +101,7 @@ def _across_roles(ctx: Context, sections: Sections, active: Sections) -> Plan:
     overrides = source_fixes.overrides(ctx, sections)
     # Before any package, whose own script starts the build.
     wants = Wants(repositories=repositories, source_fixes=overrides) if repositories else {}
-    drift, due = steps.plan(ctx, sections, wants, swapping)
+    drift, due = steps.plan(ctx, sections, wants, swapping, rebooting["needed"])
     return Plan(
         format=1,
         platform={"family": ctx.family.name, "name": ctx.platform.name},

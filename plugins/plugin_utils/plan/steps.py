@@ -16,8 +16,12 @@ _BUILDING = ("install", "remove", "builds")
 
 
 class Drift(TypedDict):
+    # A plan that is only for reading is not compared with the host.
+    compared: bool
     # What is still to be compared on the host, by role.
     wants: dict[str, Wants]
+    # Whether that waits for the call that runs the checks, since nothing else is due.
+    with_checks: bool
     # What differs, by role and in words.
     found: dict[str, list[str]]
 
@@ -28,7 +32,7 @@ class Due(TypedDict):
     booted: list[str]
 
 
-def plan(ctx: Context, sections: Sections, packages: Wants, swap: Swap) -> tuple[Drift, Due]:
+def plan(ctx: Context, sections: Sections, packages: Wants, swap: Swap, reboot: bool) -> tuple[Drift, Due]:
     answer, earlier = ctx.run.drift or {}, ctx.run.earlier
     roles = [role for role in COMPONENTS if role in ctx.run.at_work]
     entered, building = set(answer), set[str]()
@@ -46,10 +50,12 @@ def plan(ctx: Context, sections: Sections, packages: Wants, swap: Swap) -> tuple
     if packages and any(sections[role].get("install") for role in roles if COMPONENTS[role].phase == "stage"):
         entered.add(PACKAGES)
     wants = {PACKAGES: packages, **{role: sections[role].get("wants") for role in roles}}
-    asks = ctx.survey.live and bool(roles) and not earlier and ctx.run.drift is None
+    asks = ctx.run.applied and bool(roles) and ctx.run.drift is None
     found = {role: [what for kind in answer.get(role, {}).values() for what in kind] for role in wants}
     drift = Drift(
+        compared=ctx.run.drift is not None,
         wants={role: wanted for role, wanted in wants.items() if asks and wanted and role not in entered},
+        with_checks=asks and ctx.run.verifies and not (entered or reboot),
         found={role: whats for role in wants if (whats := found[role] + sections.get(role, {}).get("repairs", []))},
     )
     due = Due(stage=[PACKAGES] * (PACKAGES in entered), turn=[], booted=[])

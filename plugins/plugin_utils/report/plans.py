@@ -46,12 +46,9 @@ def _outcome(plan: Plan | None) -> str:
         return "blocked"
     if plan["reboot"]["needed"]:
         return "changes, reboot left to you" if plan["reboot"]["pending"] else "changes, one reboot"
-    return "changes, no reboot" if _changes(plan) else "no change"
-
-
-def _changes(plan: Plan) -> bool:
-    flash = plan["bluefield"].get("flash")
-    return bool(plan["due"]["stage"] or plan["drift"]["found"] or flash)
+    if plan["due"]["stage"] or plan["drift"]["found"] or plan["bluefield"].get("flash"):
+        return "changes, no reboot"
+    return "no change" if plan["drift"]["compared"] else "nothing to install"
 
 
 def _lines(plan: Plan) -> Iterator[str]:

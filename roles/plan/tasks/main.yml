@@ -7,7 +7,7 @@
 
 - name: Ask the host what a survey cannot tell
   ansible.builtin.include_tasks: ask.yml
-  when: gpudirect_plan.preflight.needed or gpudirect_plan.trial.needed or gpudirect_plan.drift.wants | length > 0
+  when: gpudirect_plan.preflight.needed or gpudirect_plan.trial.needed or __plan_compares
 
 - name: Show the plan  # noqa: run-once[task] -- it shows every host of the play
   gpudirect.rdma.show_plans:

@@ -4,3 +4,4 @@ __plan_root: "{{ gpudirect_root | default('/') if gpudirect_root | default('/') 
 __plan_answers:
   preflight: "{{ __packages_resolved | default(none) }}"
   trial: "{{ __plan_trial | default(none) }}"
+__plan_compares: "{{ gpudirect_plan.drift.wants | length > 0 and not gpudirect_plan.drift.with_checks }}"

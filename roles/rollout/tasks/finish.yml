@@ -17,7 +17,7 @@
         tasks_from: check
       vars:
         verify_expect: plan
-      when: not ansible_check_mode and 'verify' not in ansible_skip_tags
+      when: not (gpudirect_plan.drift.with_checks or ansible_check_mode or 'verify' in ansible_skip_tags)
 
     - name: Resume a sound host that this run or an interrupted one drained
       ansible.builtin.include_tasks: resume.yml

@@ -1,5 +1,13 @@
 ---
 # All that a host can do while it stays in service. One on which something in use would be replaced only downloads.
+- name: Compare and check a host that has nothing to install
+  ansible.builtin.include_role:
+    name: gpudirect.rdma.verify
+    tasks_from: unless_it_differs
+  vars:
+    verify_expect: plan
+  when: gpudirect_plan.drift.with_checks
+
 - name: Stage the host
   ansible.builtin.include_tasks: stage.yml
   when: gpudirect_plan.due.stage | length > 0 and gpudirect_plan.rollout.replaces | length == 0

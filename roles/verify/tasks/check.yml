@@ -7,8 +7,5 @@
     timeout: "{{ verify_timeout }}"
   register: __verify
 
-- name: Keep the results for the report
-  ansible.builtin.set_fact:
-    gpudirect_checks: "{{ __verify.checks }}"
-    gpudirect_pairs: "{{ __verify.pairs }}"
-    gpudirect_nccl_ib_hca: "{{ __verify.nccl_ib_hca }}"
+- name: Keep the results
+  ansible.builtin.import_tasks: keep.yml

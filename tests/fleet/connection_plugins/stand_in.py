@@ -82,6 +82,14 @@ class _Host:
         survey["activity"] |= {key: state[key] for key in ("gpu_jobs", "schedulers", "left_drained")}
         return {"ansible_facts": {"gpudirect": survey}}
 
+    def checks(self):
+        sound = self.event("verify") and self.state["software"] == "converged"
+        check = {"id": "cuda_kernel", "status": "pass", "summary": "It ran."}
+        if not sound:
+            check |= {"status": "fail", "summary": "It did not run.", "cause": "stand_in_fault", "fix": "Fix it."}
+        others = json.loads((self.folder / "readings.json").read_text())
+        return {**others, "checks": [*others["checks"], check], **self.facts()}
+
     def module(self, payload):
         name = _MODULE.search(payload)[1]
         with (self.folder / "modules").open("a") as log:
@@ -92,15 +100,11 @@ class _Host:
         if name == "host_facts":
             return self.facts()
         if name == "host_drift":
-            differs = self.state["drifted"] or self.state["software"] == "fresh"
-            return {"differences": {"iommu": {"kernel_arguments": ["a drop-in"]}} if differs else {}}
+            if self.state["drifted"] or self.state["software"] == "fresh":
+                return {"differences": {"iommu": {"kernel_arguments": ["a drop-in"]}}}
+            return {"differences": {}, **(self.checks() if '"then_check": {' in payload else {})}
         if name == "host_checks":
-            sound = self.event("verify") and self.state["software"] == "converged"
-            check = {"id": "cuda_kernel", "status": "pass", "summary": "It ran."}
-            if not sound:
-                check |= {"status": "fail", "summary": "It did not run.", "cause": "stand_in_fault", "fix": "Fix it."}
-            others = json.loads((self.folder / "readings.json").read_text())
-            return {**others, "checks": [*others["checks"], check], **self.facts()}
+            return self.checks()
         if name == "apt_preflight":
             if '"download": true' in payload and '"_ansible_check_mode": true' not in payload:
                 self.event("download")

@@ -59,8 +59,8 @@ def test_a_role_alone_brings_dkms_unless_it_is_off(tmp_path):
     assert planned(fresh, ["cuda"], cuda_enabled=False)["due"]["stage"] == []
 
 
-def test_a_capture_and_a_blocked_host_are_asked_nothing(converged, tmp_path):
-    assert plan_of(HostTree(tmp_path / "capture").gpu().nic())["drift"]["wants"] == {}
+def test_a_plan_for_reading_and_a_blocked_host_ask_nothing(converged):
+    assert plan_of(converged)["drift"]["wants"] == {}
     assert planned(converged, iommu_mode="of")["drift"]["wants"] == {}
 
 

@@ -118,3 +118,9 @@ def test_a_component_has_its_role_and_its_checks_and_comes_after_its_needs(role)
 
 def test_every_plan_file_is_registered():
     assert {path.stem for path in ROOT.glob(f"plugins/{PLAN}components/*.py")} == set(COMPONENTS)
+
+
+def test_only_a_module_that_hides_secrets_gets_them():
+    actions = [path.name for path in ROOT.glob("plugins/action/*.py") if "gets_secrets = True" in path.read_text()]
+    assert actions
+    assert [name for name in actions if "DiscreetModule(" not in (ROOT / "plugins/modules" / name).read_text()] == []

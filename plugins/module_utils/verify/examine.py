@@ -1,0 +1,35 @@
+"""Surveys a host afresh, and runs every check."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from ..capture.unpack import opened
+from ..changes import Changes
+from ..commands import Runner
+from ..errors import HostError
+from ..survey.host import survey
+from ..topology import nccl_ib_hca
+from . import suite
+from .host import Host
+from .wanted import Wanted
+
+
+def examine(params: Mapping[str, Any], runner: Runner, _changes: Changes) -> dict[str, Any]:
+    if params["expect"] not in ("found", "plan"):
+        raise HostError(f"verify_expect is found or plan, not {params['expect']}.")
+    wanted = Wanted(params["plan"], strict=params["expect"] == "plan")
+    if wanted.strict and not wanted.plan:
+        raise HostError("expect=plan needs a plan.", fix="Pass gpudirect_plan as plan.")
+    if params["timeout"] < 1:
+        raise HostError(f"timeout is {params['timeout']}, but must be at least 1 second.")
+    with opened(params["root"]) as tree:
+        host = Host(survey(tree, runner, owned=params["owned"]), tree, runner, wanted, params["timeout"])
+        return {
+            "checks": [check.to_dict() for check in suite.run(host)],
+            "pairs": [pair.to_dict() for pair in host.pairs],
+            "nccl_ib_hca": nccl_ib_hca(host.pairs),
+            "ansible_facts": {"gpudirect": asdict(host.survey)},
+        }

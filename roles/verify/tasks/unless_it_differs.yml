@@ -1,0 +1,22 @@
+---
+# One call does both, since each call costs a converged host more than the comparison does.
+- name: Compare the host with the plan, and check it if nothing differs (about a minute for each GPU)
+  gpudirect.rdma.host_drift:
+    wants: "{{ gpudirect_plan.drift.wants }}"
+    kernel: "{{ gpudirect_plan.kernel }}"
+    start_now: "{{ gpudirect_plan.start_now }}"
+    then_check: "{{ {'plan': gpudirect_plan, 'expect': verify_expect, 'timeout': verify_timeout | int} }}"
+  register: __verify
+
+- name: Keep the results
+  ansible.builtin.import_tasks: keep.yml
+  when: __verify.differences | length == 0
+
+- name: Plan the repairs
+  ansible.builtin.include_role:
+    name: gpudirect.rdma.plan
+    tasks_from: decide
+  vars:
+    __plan_drift:
+      drift: "{{ __verify.differences }}"
+  when: __verify.differences | length > 0
