@@ -47,8 +47,9 @@ class HostStep(ActionBase):
     def _ended(self, job: Mapping[str, Any], task_vars: Any) -> bool:
         """Wait for it. Ansible's own polling, which prints a line each time, then only collects the result."""
         question = {"jid": job["ansible_job_id"], "_async_dir": os.path.dirname(job["results_file"])}
-        started = time.monotonic()
-        while (waited := time.monotonic() - started) < self._task.async_val:
+        started, playbook = time.monotonic(), os.getppid()
+        # This process outlives a playbook that is killed.
+        while (waited := time.monotonic() - started) < self._task.async_val and os.getppid() == playbook:
             time.sleep(min(1 + waited / 10, _LONGEST_PAUSE))
             try:
                 if self._execute_module("ansible.legacy.async_status", question, task_vars=task_vars).get("finished"):

@@ -10,11 +10,11 @@ FILES = "find /boot /etc /opt /root /usr/local /usr/src /var/*/gpudirect -xdev !
 OF_PACKAGES = "cat /var/lib/dpkg/info/*.list"
 # What the packages' own scripts make.
 BY_THEIR_SCRIPTS = re.compile(
-    r"/etc/alternatives/|/usr/src/ofa_kernel/|/etc/(ld.so.cache|python3|ssl|perl|fonts|xml|sgml)|/usr/local/cuda"
+    r"/etc/(alternatives|rc\d\.d)/|/usr/src/ofa_kernel/|/usr/local/cuda$"
     r"|/etc/systemd/system/[\w.-]+\.wants/(?!gpudirect)"
 )
 # Downloads, logs and the record of which packages are ours. They configure nothing, and are not repaired.
-RECORDS = re.compile(r"/var/(cache|log)/gpudirect/|/var/lib/gpudirect/(packages|.*lock)$")
+RECORDS = re.compile(r"/var/(cache|log)/gpudirect/|/var/lib/gpudirect/packages$")
 
 
 def owned(host, plan):

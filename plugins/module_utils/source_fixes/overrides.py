@@ -63,7 +63,8 @@ def _block(name: str) -> str:
 
 
 def _put(path: Path, found: str, block: str, changes: Changes) -> None:
-    theirs = re.sub(f"{BEGIN}.*?{_END}", "", found, flags=re.DOTALL)
+    # Our block comes last, so one that has lost its last line ends with the file.
+    theirs = re.sub(rf"{BEGIN}.*?({_END}|\Z)", "", found, flags=re.DOTALL)
     if not block and theirs == found:
         return
     separator = "\n" if theirs and not theirs.endswith("\n") else ""
