@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from .settings import CACHE, PROJECT
+from .settings import CACHE, PROJECT, STATE
 
 PACKAGE_OF_PROGRAM = {
     "apt-ftparchive": "apt-utils",
@@ -75,8 +75,10 @@ def install(*packages: str) -> None:
     if not shutil.which("apt-get"):
         raise LabError(f"The lab runs on Debian or Ubuntu, and needs these packages: {' '.join(packages)}")
     say(f"installing {' '.join(packages)}")
-    run("apt-get", "update")
-    run("env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "install", "-y", "--no-install-recommends", *packages)
+    # Two hosts may be created at once, and apt does not wait for its own lock.
+    with exclusively(STATE / "install.lock"):
+        run("apt-get", "update")
+        run("env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "install", "-y", "--no-install-recommends", *packages)
 
 
 def install_prerequisites() -> None:
