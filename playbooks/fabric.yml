@@ -1,4 +1,7 @@
 ---
+- name: Begin the report
+  ansible.builtin.import_playbook: begin.yml
+
 - name: Prove the data path between the hosts
   hosts: all
   gather_facts: false

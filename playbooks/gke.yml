@@ -7,6 +7,13 @@
     gpudirect_platform: gke
     __cluster_route: [gke_nccl_rdma, bandwidth_test]
   tasks:
+    - name: Put the last run's verdicts away
+      gpudirect.rdma.write_report:
+        dest: "{{ gpudirect_report_dir | default(omit) }}"
+        begun: []
+      when: not gpudirect_render_dir | default('')
+      tags: always
+
     # Outside the block: with no cluster to read there is one message to give, and nothing to report on.
     - name: Survey the cluster and plan every role
       ansible.builtin.import_role:

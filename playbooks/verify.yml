@@ -1,4 +1,7 @@
 ---
+- name: Begin the report
+  ansible.builtin.import_playbook: begin.yml
+
 - name: Verify GPUDirect RDMA, changing no configuration
   hosts: all
   gather_facts: false

@@ -7,9 +7,12 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..plugin_utils.report.document import build
+from ..plugin_utils.report.document import begun, build
+from ..plugin_utils.report.files import write
 from ..plugin_utils.report.folder import report_dir
 from ..plugin_utils.report.publish import publish
+
+_OPTIONS = {"dest": {"type": "raw"}, "begun": {"type": "list"}}
 
 
 class ActionModule(ActionBase):
@@ -17,8 +20,12 @@ class ActionModule(ActionBase):
 
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         result: dict[str, Any] = super().run(tmp, task_vars)
-        _validation, options = self.validate_argument_spec({"dest": {"type": "raw"}})
+        _validation, options = self.validate_argument_spec(_OPTIONS)
         names = task_vars["ansible_play_hosts_all"]
+        if options["begun"] is not None:
+            if not self._task.check_mode:
+                write(begun(map(str, options["begun"]), datetime.now(timezone.utc)), report_dir(options["dest"]))
+            return result
         report = build(
             # Raw, because looking a variable up would template the text that it holds.
             {str(name): task_vars["hostvars"].raw_get(name) for name in names},

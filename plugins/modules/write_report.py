@@ -17,6 +17,12 @@ options:
       - The folder on the controller. A relative path starts at the folder in which Ansible was started.
       - C(reports) when it is not given.
     type: path
+  begun:
+    description:
+      - For the start of a run, its hosts. The files then call each unreachable until the run reports, so that an
+        earlier verdict is never taken for this run's. Nothing is printed or returned.
+    type: list
+    elements: str
 attributes:
   check_mode:
     description: Prints the table, calls no host verified, and leaves the files of an earlier run alone.

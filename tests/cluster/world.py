@@ -38,7 +38,6 @@ class Run:
 def play(playbook, folder, *arguments, environment=None, **variables):
     """Run a playbook as a user would, in a home folder of its own so that no real kubeconfig is in reach."""
     report = folder / "reports/report.json"
-    report.unlink(missing_ok=True)
     clean = {
         name: value
         for name, value in os.environ.items()

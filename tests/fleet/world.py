@@ -105,7 +105,7 @@ class Fleet:
     def add(self, **hosts):
         for name, state in hosts.items():
             (self.folder / f"{name}.json").write_text(json.dumps(state))
-        self.names += hosts
+        self.names += [name for name in hosts if name not in self.names]
         return self
 
     def state(self, name):
@@ -119,7 +119,6 @@ class Fleet:
         journal, report = self.folder / "journal", self.folder / "reports/report.json"
         journal.write_text("")
         (self.folder / "modules").write_text("")
-        report.unlink(missing_ok=True)
         shared = {
             "ansible_connection": "stand_in",
             "ansible_python_interpreter": "/no/python",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -46,10 +46,17 @@ def build(
     return {
         "format": FORMAT,
         "generated": generated.isoformat(timespec="seconds"),
+        "finished": True,
         "summary": {status: counts[status] for status in STATUSES},
         "odd": odd_nodes(entries),
         "hosts": entries,
     }
+
+
+def begun(hosts: Iterable[str], generated: datetime) -> Report:
+    """What stands if the run gets no further. Ansible ends a playbook at once when it has lost every host."""
+    reason = "The run has not reported on this host: it is still going, it was stopped, or it lost every connection."
+    return build({name: {"gpudirect_unreachable": reason} for name in hosts}, generated) | {"finished": False}
 
 
 def worst_first(report: Report) -> Hosts:

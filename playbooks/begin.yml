@@ -1,0 +1,13 @@
+---
+# The first play of the playbooks that end with report.yml.
+- name: Begin the report
+  hosts: all
+  gather_facts: false
+  strategy: linear
+  tags: always
+  tasks:
+    - name: Put the last run's verdicts away  # noqa: run-once[task] -- the play is linear
+      gpudirect.rdma.write_report:
+        dest: "{{ gpudirect_report_dir | default(omit) }}"
+        begun: "{{ ansible_play_hosts_all }}"
+      run_once: true
