@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .commands import Result, Runner
@@ -19,7 +20,23 @@ class Answer:
 
 
 def query(runner: Runner, *fields: str) -> Answer:
-    result = runner.run(["nvidia-smi", f"--query-gpu=pci.bus_id,{','.join(fields)}", "--format=csv,noheader"])
+    return _ask(runner, "--query-gpu=pci.bus_id", fields)
+
+
+def remapped_rows(runner: Runner, *fields: str) -> dict[str, list[str]]:
+    return _ask(runner, "--query-remapped-rows=gpu_bus_id", [f"remapped_rows.{field}" for field in fields]).rows
+
+
+def active_nvlinks(runner: Runner) -> dict[str, int]:
+    """By UUID. A link that is down is listed as `<inactive>`, or not at all."""
+    _before, *parts = re.split(
+        r"(?m)^GPU \d+: .*\(UUID: (.+)\)", runner.run(["nvidia-smi", "nvlink", "--status"]).stdout
+    )
+    return {uuid: len(re.findall(r"Link \d+: [\d.]+ GB/s", text)) for uuid, text in zip(parts[::2], parts[1::2])}
+
+
+def _ask(runner: Runner, option: str, fields: Sequence[str]) -> Answer:
+    result = runner.run(["nvidia-smi", ",".join((option, *fields)), "--format=csv,noheader"])
     rows = {
         f"{int(domain, 16):04x}{rest.lower()}": values.split(", ")
         for domain, rest, values in _ROW.findall(result.stdout)

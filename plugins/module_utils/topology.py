@@ -6,7 +6,7 @@ import ipaddress
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
-from itertools import combinations
+from itertools import combinations, groupby
 from typing import Any
 
 from .survey.model import Gid, PciDevice, RdmaPort, Survey
@@ -38,6 +38,10 @@ class Pair:
     ceiling_gbps: float | None = None
     # The PCI address at the lower end of the slowest link, or `DEVICE:PORT`.
     limited_by: str | None = None
+
+    @property
+    def rail(self) -> tuple[str, str | None, int | None]:
+        return self.nic, self.rdma_device, self.port
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -91,26 +95,47 @@ class Acs:
     unreadable: list[str]
 
 
-def pairs(survey: Survey) -> list[Pair]:
-    """Give each GPU its nearest port that is up. Among equals the fastest wins, and then the least used."""
-    chosen = []
-    uses: Counter[str] = Counter()
-    for gpu in survey.gpus:
-        options = [
-            (not pair.active, rank(pair.path), -_shared(gpu, nic), -(pair.ceiling_gbps or 0), uses[nic.address], pair)
-            for nic in physical_nics(survey)
-            for pair in _candidates(survey, gpu, nic)
-        ]
-        if options:
-            chosen.append(min(options, key=lambda option: option[:-1])[-1])
-            uses[chosen[-1].nic] += 1
-    return chosen
+def pairs(survey: Survey, named: Sequence[str] = ()) -> list[Pair]:
+    """Give each GPU its nearest port that is up. Among equals the fastest wins, and then the least used card.
+
+    The other ports that are as good, and all that are `named`, are then shared out. A GPU's first pair is its best.
+    """
+    nics = {nic.address: nic for nic in rail_nics(survey, named)}
+    scores = {
+        pair: (not pair.active, rank(pair.path), -_shared(gpu, nic), -(pair.ceiling_gbps or 0))
+        for gpu in own_gpus(survey)
+        for nic in nics.values()
+        for pair in _candidates(survey, gpu, nic, named)
+    }
+    chosen: dict[str, list[Pair]] = {}
+    uses: Counter[object] = Counter()
+
+    def take(pair: Pair) -> None:
+        chosen.setdefault(pair.gpu, []).append(pair)
+        uses.update((nics[pair.nic].card, pair.rail, (pair.gpu, nics[pair.nic].card)))
+
+    for _gpu, options in groupby(scores, lambda pair: pair.gpu):
+        take(min(options, key=lambda pair: (scores[pair], uses[nics[pair.nic].card], uses[pair.rail])))
+    others: dict[object, list[Pair]] = {}
+    for pair, score in scores.items():
+        first = chosen[pair.gpu][0]
+        as_good = (score, pair.link_layer) == (scores[first], first.link_layer)
+        if pair.active and not uses[pair.rail] and (named or as_good):
+            others.setdefault(pair.rail, []).append(pair)
+    for rivals in others.values():
+        take(min(rivals, key=lambda pair: (scores[pair], len(chosen[pair.gpu]), -uses[pair.gpu, nics[pair.nic].card])))
+    return [pair for own in chosen.values() for pair in own]
 
 
 def nccl_ib_hca(chosen: Sequence[Pair]) -> str:
     """The value of NCCL_IB_HCA, or nothing. Without the leading `=`, mlx5_1 would also select mlx5_10."""
     names = dict.fromkeys(f"{pair.rdma_device}:{pair.port}" for pair in chosen if pair.active)
     return "=" + ",".join(names) if names else ""
+
+
+def own_gpus(survey: Survey) -> list[PciDevice]:
+    """The GPUs that this host should drive. It may have set some aside for guests, but not all."""
+    return [gpu for gpu in survey.gpus if gpu.address not in survey.assigned_devices] or survey.gpus
 
 
 def physical_nics(survey: Survey) -> list[PciDevice]:
@@ -122,16 +147,37 @@ def physical_nics(survey: Survey) -> list[PciDevice]:
     ]
 
 
-def ports(survey: Survey, nic: PciDevice) -> list[tuple[str, RdmaPort]]:
+def rail_nics(survey: Survey, named: Sequence[str]) -> list[PciDevice]:
+    """The NICs of the RDMA devices that are `named`, each as DEVICE or DEVICE:PORT. With no names, all may be rails."""
+    if not named:
+        return physical_nics(survey)
+    names = {name.partition(":")[0] for name in named}
+    nics = [nic for nic in survey.nics if names.intersection(nic.rdma_devices)]
+    # A software device, such as Soft-RoCE, has no PCI function.
+    loose = names.intersection(device.name for device in survey.rdma).difference(*(nic.rdma_devices for nic in nics))
+    return nics + [PciDevice(name, "", "", "", rdma_devices=[name]) for name in sorted(loose)]
+
+
+def absent(survey: Survey, named: Sequence[str]) -> list[str]:
+    known = {name for each in survey.rdma for port in each.ports for name in (each.name, f"{each.name}:{port.number}")}
+    return [name for name in named if name not in known]
+
+
+def ports(survey: Survey, nic: PciDevice, named: Sequence[str] = ()) -> list[tuple[str, RdmaPort]]:
     """A NIC's ports, each with the name of its RDMA device."""
-    return [(device.name, port) for device in survey.rdma if device.name in nic.rdma_devices for port in device.ports]
+    return [
+        (device.name, port)
+        for device in survey.rdma
+        for port in device.ports
+        if device.name in nic.rdma_devices and (not named or {device.name, f"{device.name}:{port.number}"} & set(named))
+    ]
 
 
 def path_class(one: PciDevice, other: PciDevice) -> str | None:
     if not (one.root_complex and other.root_complex):
         return None
     if shared := _shared(one, other):
-        return "PIX" if max(len(one.upstream), len(other.upstream)) <= shared + 1 else "PXB"
+        return "PIX" if max(len(_above(one)), len(_above(other))) <= shared + 1 else "PXB"
     if one.root_complex == other.root_complex:
         return "PHB"
     return "NODE" if one.numa_node == other.numa_node else "SYS"
@@ -181,10 +227,11 @@ def bridges_between(one: PciDevice, other: PciDevice) -> list[str]:
     return one.upstream[shared:] + other.upstream[shared:]
 
 
-def acs(survey: Survey) -> Acs:
+def acs(survey: Survey, named: Sequence[str] = ()) -> Acs:
     """Look at the bridges between each GPU and its NIC, and between GPUs."""
-    devices = {device.address: device for device in survey.gpus + survey.nics}
-    peers = [(devices[pair.gpu], devices[pair.nic]) for pair in pairs(survey)] + list(combinations(survey.gpus, 2))
+    devices = {device.address: device for device in survey.gpus + rail_nics(survey, named)}
+    peers = [(devices[pair.gpu], devices[pair.nic]) for pair in pairs(survey, named)]
+    peers += combinations(survey.gpus, 2)
     crossed = sorted({address for one, other in peers for address in bridges_between(one, other)})
     readable = {bridge.address: bridge for bridge in survey.bridges if bridge.config_read and not bridge.off_bus}
     redirecting = [
@@ -221,10 +268,14 @@ def acs_cure(survey: Survey) -> str:
 
 def _shared(one: PciDevice, other: PciDevice) -> int:
     """How many bridges lie above both."""
-    return len(set(one.upstream) & set(other.upstream))
+    return len(set(_above(one)) & set(_above(other)))
 
 
-def _candidates(survey: Survey, gpu: PciDevice, nic: PciDevice) -> list[Pair]:
+def _above(device: PciDevice) -> list[str]:
+    return device.real_upstream or device.upstream
+
+
+def _candidates(survey: Survey, gpu: PciDevice, nic: PciDevice, named: Sequence[str]) -> list[Pair]:
     path = path_class(gpu, nic)
     pcie = [
         (link.gbps, link.device.address)
@@ -233,7 +284,7 @@ def _candidates(survey: Survey, gpu: PciDevice, nic: PciDevice) -> list[Pair]:
         if link.gbps
     ]
     found = []
-    for name, port in ports(survey, nic):
+    for name, port in ports(survey, nic, named):
         # A port that is down reports a rate that it has not negotiated.
         limits = [(port.rate_gbps, f"{name}:{port.number}"), *pcie] if port.active and port.rate_gbps else []
         ceiling, limit = min(limits) if limits else (None, None)

@@ -12,6 +12,7 @@ LINK_LOCAL = "fe80:0000:0000:0000:0000:0000:0000:0001"
 IPV4 = "0000:0000:0000:0000:0000:ffff:c000:0201"
 GIDS = ((LINK_LOCAL, "IB/RoCE v1"), (LINK_LOCAL, "RoCE v2"), (IPV4, "IB/RoCE v1"), (IPV4, "RoCE v2"))
 PEERMEM = "updates/dkms/nvidia-peermem.ko"
+H100_PCIE = "2331"
 
 
 def link(speed=32, width=16, max_speed=32, max_width=16):
@@ -92,3 +93,40 @@ class Server(HostTree):
 
     def guest(self):
         return self.write("proc/cpuinfo", "vendor_id\t: GenuineIntel\nflags\t\t: fpu hypervisor\n")
+
+
+def gpu_at(number):
+    return f"0000:{number + 1}3:00.0"
+
+
+def nic_at(number, function=0):
+    return f"0000:{number + 1}4:00.{function}"
+
+
+class Rails(HostTree):
+    """GPUs with a ConnectX-7 each: `switched` in pairs, `rooted` on one host bridge, or `flat` as a guest sees them."""
+
+    def __init__(self, root, layout="switched", size=8, functions=1):
+        super().__init__(root)
+        self.loaded("nvidia", DRIVER, "OE").loaded("nvidia_peermem")
+        for number in range(size):
+            self.gpu(H100_PCIE, gpu_at(number), driver="nvidia", **self._place(layout, number, 0))
+            for function in range(functions):
+                self.nic("1021", nic_at(number, function), driver="mlx5_core", **self._place(layout, number, 1))
+                self.port(number, function)
+
+    def port(self, number, function=0, **state):
+        return self.rdma(f"mlx5_{number}{'b' * function}", nic_at(number, function), **state)
+
+    def pull(self, address):
+        (self.root / "sys/bus/pci/devices" / address).unlink()
+        return self
+
+    def _place(self, layout, number, slot):
+        top = f"0000:{number + 1}"
+        if layout == "switched":
+            return {"above": [f"{top}0:01.0", f"{top}1:00.0", f"{top}2:0{slot}.0"], "complex_": f"pci{top}0"}
+        if layout == "rooted":
+            return {"above": [f"0000:00:{number + 1}{slot}.0"]}
+        self.write("proc/cpuinfo", "vendor_id\t: GenuineIntel\nflags\t\t: fpu hypervisor\n")
+        return {"complex_": f"pci{top}{slot}", "numa_node": number // 4}

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from ..packages import backend
 from ..secrets import hidden
-from ..survey import storage
+from ..survey import nccl, storage
 
 Rule = Callable[[bytes], bytes]
 
@@ -113,7 +113,9 @@ _RULES: tuple[tuple[str, Rule], ...] = (
     (r"/proc/cmdline", _arguments),
     (r"/(etc|usr/lib)/os-release", _lines(rb"^(ID|ID_LIKE|VERSION_ID|VERSION_CODENAME|PRETTY_NAME)=")),
     (r"/etc/modules-load\.d/.*", _lines(rb"^\s*[\w-]+\s*$")),
-    (r"/etc/nccl\.conf", _lines(rb"^NCCL_IB_(HCA|GID_INDEX)=")),
+    (r"/etc/nccl\.conf", _lines(f"^({'|'.join(nccl.NAMES)})=".encode())),
+    # NCCL's topology file, which may hold GUIDs and a hash of the host's name.
+    (r".*\.xml", lambda data: re.sub(rb'\s(?!busid=|version=)\w+="[^"]*"|<!--.*?-->', b"", data, flags=re.DOTALL)),
     (r"/etc/dkms/framework\.conf.*", _lines(rb"^\s*(mok_signing_key=.?/|mok_certificate=)")),
     (r"/etc/dkms/[\w-]+\.conf", _lines(rb"^# (BEGIN|END) gpudirect")),
     (r"/var/lib/gpudirect/futile-reboot", _whole),

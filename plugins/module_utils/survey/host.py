@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from ..commands import Runner
 from ..errors import HostError
-from . import activity, boot, builds, footprint, modules, pci, rdma, secure_boot, software, storage, system
+from . import activity, boot, builds, footprint, modules, nccl, pci, rdma, secure_boot, software, storage, system
 from .model import Survey
 from .tree import Tree
 
@@ -30,6 +30,8 @@ def survey(
     keyring = secure_boot.Keyring(tree)
     signing = secure_boot.read(tree, keyring, signing_key)
     gpus, nvswitches, nics, dpus = (bus.find(kind) for kind in ("gpu", "nvswitch", "nic", "dpu"))
+    if machine.guest:
+        gpus, nics = nccl.placed(tree, gpus), nccl.placed(tree, nics)
     return Survey(
         live=tree.live,
         system=machine,
@@ -41,6 +43,7 @@ def survey(
         dpus=dpus,
         bridges=bus.bridges_above(gpus + nvswitches + nics + dpus),
         rdma=rdma.read(tree),
+        nccl=nccl.settings(tree),
         assigned_devices=bus.assigned_to_guests(),
         storage=storage.read(tree),
         modules=modules.read(

@@ -35,6 +35,8 @@ class PciDevice:
     # The PCIe path: the host bridge, such as pci0000:00, then the bridges from the root port down.
     root_complex: str | None = None
     upstream: list[str] = field(default_factory=list)
+    # In a guest, what its cloud's topology file shows in their place.
+    real_upstream: list[str] = field(default_factory=list)
     link: Link = field(default_factory=Link)
     bar_sizes: list[int] = field(default_factory=list)
     # Whether all of configuration space was readable, which needs root. Only then does no `acs_control` mean no ACS.
@@ -50,6 +52,14 @@ class PciDevice:
     virtual_functions: int = 0
     interfaces: list[str] = field(default_factory=list)
     rdma_devices: list[str] = field(default_factory=list)
+
+    @property
+    def card(self) -> str:
+        return self.address.partition(".")[0]
+
+    @property
+    def model(self) -> tuple[str, str]:
+        return self.vendor, self.device
 
 
 @dataclass(frozen=True)
@@ -314,6 +324,8 @@ class Survey:
     # The bridges above all of those.
     bridges: list[PciDevice] = field(default_factory=list)
     rdma: list[RdmaDevice] = field(default_factory=list)
+    # The settings in /etc/nccl.conf that bear on RDMA.
+    nccl: dict[str, str] = field(default_factory=dict)
     # Functions of any kind that are set aside for guests.
     assigned_devices: list[str] = field(default_factory=list)
     storage: list[Storage] = field(default_factory=list)

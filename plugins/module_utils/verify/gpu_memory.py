@@ -7,6 +7,7 @@ import stat
 
 from ansible.module_utils.compat.version import LooseVersion
 
+from .. import topology
 from ..checks import Check, failed, passed, skipped
 from ..vendor_tests import gdrcopy
 from .host import Host, explained, known_fault
@@ -78,18 +79,24 @@ def _why_no_rdma(host: Host) -> str | None:
 
 
 def rdma_path(host: Host) -> Check:
+    if (absent := topology.absent(host.survey, host.named_rails)) and (host.survey.live or host.survey.rdma):
+        summary = f"gpudirect_rdma_devices names {', '.join(absent)}, which this host lacks."
+        present = ", ".join(each.name for each in host.survey.rdma)
+        fix = f"Correct it, or bring the NIC back. The host has {present or 'no RDMA device'}."
+        return failed("rdma_path", summary, cause="no_rdma_device", fix=fix)
     if reason := _why_no_rdma(host):
         return skipped("rdma_path", reason)
     if not (host.survey.live or (host.tree.exists("/proc/modules") and host.tree.exists("/sys/class"))):
         return host.unreadable("rdma_path", "the loaded modules and RDMA devices")
-    usable = {device.name for device in host.survey.rdma if device.verbs}
-    if not any(usable.intersection(nic.rdma_devices) for nic in host.nics):
+    if closed := [port for port in host.lost_rails if port.fault == "no_device"]:
+        nics = tuple(dict.fromkeys(port.nic.address for port in closed))
         return failed(
             "rdma_path",
-            "No NIC has an RDMA device that a program can open.",
+            f"No RDMA device that a program can open is on the NIC {', '.join(nics)}.",
             cause="no_rdma_device",
             fix="Load the NIC's RDMA driver and ib_uverbs: `systemctl start openibd` with OFED, or install rdma-core.",
             evidence="\n".join(f"{nic.address}: {nic.driver or 'no driver'}" for nic in host.nics),
+            devices=nics,
         )
     obstacles = {
         "peermem": None if peermem_loaded(host) else "nvidia-peermem is not loaded",

@@ -7,7 +7,7 @@ from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from .. import nvidia_smi, topology
+from .. import nvidia_smi, rails, topology
 from ..checks import Check, failed, skipped
 from ..commands import Runner
 from ..diagnosis.engine import diagnose, fix_for
@@ -39,17 +39,24 @@ class Host:
 
     @cached_property
     def gpus(self) -> list[PciDevice]:
-        """The GPUs that this host should drive. It may have set some aside for guests, but not all."""
-        own = [gpu for gpu in self.survey.gpus if gpu.address not in self.survey.assigned_devices]
-        return own or self.survey.gpus
+        return topology.own_gpus(self.survey)
+
+    @property
+    def named_rails(self) -> list[str]:
+        return list(self.wanted.get("expect.rdma_devices", ()))
 
     @cached_property
     def nics(self) -> list[PciDevice]:
-        return topology.physical_nics(self.survey)
+        """Those that may be rails. Software devices are not among them."""
+        return [nic for nic in topology.rail_nics(self.survey, self.named_rails) if nic.vendor]
 
     @cached_property
     def pairs(self) -> list[topology.Pair]:
-        return [pair for pair in topology.pairs(self.survey) if pair.gpu in addresses(self.gpus)]
+        return topology.pairs(self.survey, self.named_rails)
+
+    @cached_property
+    def lost_rails(self) -> list[rails.Port]:
+        return rails.lost(self.survey, self.named_rails, self.wanted.get("expect.port_gbps"))
 
     @cached_property
     def kernel_log(self) -> str | None:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import re
+from dataclasses import replace
 
-from .. import topology
+from .. import rails, topology
 from ..checks import Check, failed, passed, skipped
 from ..survey.model import RdmaPort
-from ..survey.tree import assignments
 from .host import NEEDS_LIVE_HOST, Host, known_fault
 
 # A job inherits the limits of the daemon that starts it, whatever limits.conf says.
@@ -19,27 +19,16 @@ _ENOUGH_LOCKED_BYTES = 1 << 30
 
 def rdma_ports(host: Host) -> Check:
     ports = {
-        f"{name}:{port.number}": (nic.address, port)
+        f"{name}:{port.number}": port
         for nic in host.nics
-        for name, port in topology.ports(host.survey, nic)
+        for name, port in topology.ports(host.survey, nic, host.named_rails)
     }
     if not ports:
         return skipped("rdma_ports", "No NIC has an RDMA device." if host.nics else "There is no RDMA NIC.")
-    evidence = "\n".join(f"{name}: {_describe(port)}" for name, (_nic, port) in ports.items())
-    down = {name: found for name, found in ports.items() if not found[1].active}
-    needed = down if len(down) == len(ports) else {name: down[name] for name in down if _is_missed(host, down[name][0])}
-    if needed:
-        unmanaged = all(port.state == "INIT" for _nic, port in needed.values())
-        return failed(
-            "rdma_ports",
-            f"Not active: {', '.join(needed)}.",
-            cause="no_subnet_manager" if unmanaged else "rdma_port_down",
-            fix="The link is up, but no subnet manager has configured it. Start one on the switch, or opensm."
-            if unmanaged
-            else "Check the cable, that the interface is up, and that the link layer is the switch port's.",
-            evidence=evidence,
-            devices=tuple(sorted({nic for nic, _port in needed.values()})),
-        )
+    evidence = "\n".join(f"{name}: {_describe(port)}" for name, port in ports.items())
+    if failure := rails.failure("rdma_ports", host.lost_rails):
+        return replace(failure, evidence=evidence)
+    down = [name for name, port in ports.items() if not port.active]
     warnings = [f"Not active: {', '.join(down)}."] if down else []
     if len({pair.link_layer for pair in host.pairs}) > 1:
         warnings.append("The GPUs' nearest ports mix InfiniBand and Ethernet, which one job cannot.")
@@ -50,16 +39,6 @@ def rdma_ports(host: Host) -> Check:
 def _describe(port: RdmaPort) -> str:
     rate = f", {port.rate_gbps:g} Gb/s" if port.active and port.rate_gbps else ""
     return f"{port.state} ({port.physical_state}), {port.link_layer}{rate}"
-
-
-def _is_missed(host: Host, address: str) -> bool:
-    """Spare ports are common. One matters when a GPU on its switch must go through the CPU for want of it."""
-    devices = {device.address: device for device in host.survey.gpus + host.nics}
-    return any(
-        pair.path not in topology.SWITCHED
-        and topology.path_class(devices[pair.gpu], devices[address]) in topology.SWITCHED
-        for pair in host.pairs
-    )
 
 
 def roce_gid(host: Host) -> Check:
@@ -77,26 +56,13 @@ def roce_gid(host: Host) -> Check:
     )
     if bare := [name for name, gids in routable.items() if not gids]:
         summary = f"No routable RoCE v2 GID on {', '.join(bare)}."
-        fix = "Give the port's interface an IP address that is not link-local."
+        fix = f"Give the port's interface an IP address that is not link-local. {rails.NAME_THE_RAILS}"
         return failed("roce_gid", summary, cause="roce_wrong_gid", fix=fix, evidence=evidence)
-    chosen = assignments(host.tree.lines("/etc/nccl.conf")).get("NCCL_IB_GID_INDEX", "")
+    chosen = host.survey.nccl.get("NCCL_IB_GID_INDEX", "")
     if chosen.isdecimal() and any(int(chosen) not in (gid.index for gid in gids) for gids in routable.values()):
         summary = f"/etc/nccl.conf sets NCCL_IB_GID_INDEX={chosen}, which is not a routable RoCE v2 GID on every port."
         return known_fault("roce_gid", summary, "roce_wrong_gid", evidence=evidence)
     return passed("roce_gid", "Every GPU's RoCE port has a routable v2 GID.", evidence=evidence)
-
-
-def nccl(host: Host) -> Check:
-    if not (
-        host.wanted.strict and host.wanted.get("nccl.enabled") and "nccl" in (host.wanted.get("staged") or ["nccl"])
-    ):
-        return skipped("nccl", "The plan does not set NCCL_IB_HCA.")
-    # NCCL never overwrites a variable, so the first line that sets one wins.
-    found = assignments(host.tree.lines("/etc/nccl.conf")[::-1]).get("NCCL_IB_HCA")
-    if found == (wanted := topology.nccl_ib_hca(topology.pairs(host.survey))):
-        return passed("nccl", f"/etc/nccl.conf sets NCCL_IB_HCA={found}.")
-    summary = f"/etc/nccl.conf has NCCL_IB_HCA={found or ''}, and the GPUs' ports are {wanted}."
-    return failed("nccl", summary, cause="nccl_wrong_ports", fix="Run site.yml with nccl_enabled=true.")
 
 
 def memlock(host: Host) -> Check:

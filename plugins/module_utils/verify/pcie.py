@@ -1,22 +1,13 @@
-"""Checks of the PCIe fabric: the IOMMU, ACS, links, BAR1, and GPUs that are lost or report errors."""
+"""Checks of the PCIe fabric: the IOMMU, ACS, links and BAR1."""
 
 from __future__ import annotations
-
-import re
 
 from .. import topology
 from ..boot.arguments import Rules
 from ..checks import Check, failed, passed, skipped
-from ..survey.pci import ADDRESS
-from .host import Host, addresses, explained, known_fault
+from .host import Host, known_fault
 
 _SMALL_BAR1_MIB = 256
-_XID = re.compile(r"NVRM: Xid \((?:PCI:)?([0-9a-f:]+)[.0-7]*\): (\d+).*", re.IGNORECASE)
-_XID_OFF_THE_BUS = 79
-# NVIDIA's device plugin blames these on the application, and keeps the GPU in service.
-_APPLICATION_XIDS = (13, 31, 43, 45, 68, 109)
-_XID_CAUSES = ("gpu_memory_error", "nvlink_error", "gpu_firmware_hung", "vgpu_needs_guest_driver")
-_EVIDENCE_LINES = 10
 
 
 def iommu(host: Host) -> Check:
@@ -61,8 +52,28 @@ def _iommu_groups(host: Host, types: dict[str, str]) -> Check:
     return passed("iommu", "The IOMMU passes the GPUs' and NICs' DMA through.", evidence=evidence)
 
 
+def kernel_arguments(host: Host) -> Check:
+    """verify.yml holds the menu only to those of the plan's arguments that the kernel runs with."""
+    boot = host.survey.boot
+    wanted = [
+        argument
+        for argument in host.wanted.get("kernel_args", [])
+        if host.wanted.requires("iommu") or not Rules.parse([argument], []).faults(boot.cmdline)
+    ]
+    if not wanted:
+        return skipped("kernel_arguments", "The kernel has no argument that GPUDirect needs.")
+    # Only the boot loader knows what a variable holds. Ubuntu's for the splash screen is harmless.
+    if boot.next_cmdline is None or any("$" in word and word != "$vt_handoff" for word in boot.next_cmdline):
+        return skipped("kernel_arguments", "The arguments of the next boot are unknown.")
+    if faults := Rules.parse(wanted, []).faults(boot.next_cmdline):
+        summary = f"In the boot menu's default entry, {'; '.join(faults)}."
+        fix = "Do not reboot yet. Run site.yml, which puts the arguments back."
+        return failed("kernel_arguments", summary, cause="kernel_args_lost", fix=fix)
+    return passed("kernel_arguments", f"The next boot keeps {' '.join(wanted)}.")
+
+
 def acs(host: Host) -> Check:
-    survey, found = host.survey, topology.acs(host.survey)
+    survey, found = host.survey, topology.acs(host.survey, host.named_rails)
     if survey.system.guest:
         return skipped("acs", "A guest sees emulated bridges. The real ones need ACS, and the NIC then needs ATS.")
     if not found.crossed:
@@ -146,37 +157,3 @@ def bar1(host: Host) -> Check:
     small = tuple(gpu for gpu, size in sizes.items() if size >> 20 <= _SMALL_BAR1_MIB)
     warning = f"A NIC can map at most {_SMALL_BAR1_MIB} MiB of {', '.join(small)} at once." if small else None
     return passed("bar1", "Every GPU has its BAR1.", evidence=evidence, warning=warning, devices=small)
-
-
-def gpu_health(host: Host) -> Check:
-    if not host.gpus:
-        return skipped("gpu_health", "There is no GPU.")
-    xids = {match[0]: (f"{match[1].lower()}.0", int(match[2])) for match in _XID.finditer(host.kernel_log or "")}
-    # A GPU can go without logging an Xid.
-    once_seen = {name for name in host.tree.names("/proc/driver/nvidia/gpus") if ADDRESS.fullmatch(name)}
-    lost = once_seen - set(addresses(host.survey.gpus)) | {gpu.address for gpu in host.gpus if gpu.off_bus}
-    lost |= {gpu for gpu, number in xids.values() if number == _XID_OFF_THE_BUS}
-    serious = {line: xid for line, xid in xids.items() if xid[1] not in _APPLICATION_XIDS}
-    evidence = "\n".join(list(serious or xids)[-_EVIDENCE_LINES:])
-    if gone := tuple(sorted(lost)):
-        summary = f"{', '.join(gone)} fell off the bus."
-        return known_fault("gpu_health", summary, "gpu_fell_off_bus", evidence=evidence, devices=gone)
-    if serious:
-        failure = failed(
-            "gpu_health",
-            f"Since this boot: {_list_xids(serious)}.",
-            cause="gpu_xid_error",
-            fix="Drain the host and reset the GPU or reboot. If it recurs, look the Xid up in NVIDIA's list.",
-            evidence=evidence,
-            devices=tuple(sorted({gpu for gpu, _number in serious.values()})),
-        )
-        return explained(failure, "\n".join(serious), _XID_CAUSES)
-    if host.kernel_log is None:
-        return host.unreadable("gpu_health", "the kernel's log")
-    warning = f"Applications caused {_list_xids(xids)}." if xids else None
-    summary = "No GPU is off the bus, and the kernel's log has no serious Xid."
-    return passed("gpu_health", summary, evidence=evidence, warning=warning)
-
-
-def _list_xids(xids: dict[str, tuple[str, int]]) -> str:
-    return ", ".join(f"Xid {number} on {gpu}" for gpu, number in sorted(set(xids.values())))

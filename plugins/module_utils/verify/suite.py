@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from ..checks import Check, failed, skipped
 from ..vendor_tests import gdrcopy, gpudev
-from . import cuda_kernel, dpdk, driver, gpu_memory, network, nvswitch, pcie
+from . import bus, cuda_kernel, dpdk, driver, gpu_memory, health, nccl, network, nvswitch, pcie
 from .host import NEEDS_LIVE_HOST, Host, addresses
 
 
@@ -41,13 +41,18 @@ def _why_not_runnable(host: Host, program: str) -> str | None:
 
 # These only read the host's state.
 READINGS = (
+    Entry("pci_bus", bus.pci_bus),
     Entry("iommu", pcie.iommu),
+    Entry("kernel_arguments", pcie.kernel_arguments),
+    Entry("dma_faults", health.dma_faults),
     Entry("nouveau", driver.nouveau),
     Entry("driver_bound", driver.driver_bound),
     Entry("driver_versions", driver.driver_versions),
-    Entry("gpu_health", pcie.gpu_health),
+    Entry("gpu_health", health.gpu_health),
     Entry("driver_answers", driver.driver_answers, ("driver_bound", "driver_versions", "gpu_health")),
     Entry("fabric_manager", nvswitch.fabric_manager, ("driver_bound",)),
+    Entry("memory_errors", health.memory_errors),
+    Entry("nvlink", health.nvlink, ("fabric_manager",)),
     Entry("next_kernel", driver.next_kernel),
     Entry("peermem", gpu_memory.peermem, ("driver_bound",)),
     Entry("rdma_path", gpu_memory.rdma_path, ("driver_bound", "peermem")),
@@ -58,7 +63,7 @@ READINGS = (
     Entry("bar1", pcie.bar1),
     Entry("rdma_ports", network.rdma_ports),
     Entry("roce_gid", network.roce_gid),
-    Entry("nccl", network.nccl),
+    Entry("nccl", nccl.nccl),
     Entry("memlock", network.memlock),
 )
 # These make each GPU work.
@@ -80,6 +85,7 @@ _SYMPTOMS = (
     "gdrdrv_not_loaded",
     "gpu_init_failed",
     "gpu_memory_not_registrable",
+    "nvlink_down",
     "peermem_not_loaded",
 )
 

@@ -6,8 +6,9 @@ import ipaddress
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ...module_utils import topology
-from ...module_utils.survey.model import PciDevice, Survey
+from ...module_utils import rails, topology
+from ...module_utils.survey.model import Survey
+from ..inputs import expectations
 from ..inputs.variables import Settings
 from ..plan.stack import rdma
 from . import settings as names
@@ -36,12 +37,16 @@ def describe(name: str, address: str, survey: Survey, abilities: Mapping[str, bo
         seconds=settings[names.SECONDS],
         unconnected=[pair.gpu for pair in pairs if not pair.active],
     )
-    named = settings[names.DEVICES]
-    if absent := set(named or ()) - {device.name for device in survey.rdma}:
-        summary = f"{names.DEVICES.name} names {', '.join(sorted(absent))}, which this host lacks."
+    if absent := topology.absent(survey, _named(settings)):
+        variable = names.DEVICES if settings[names.DEVICES] else expectations.RDMA_DEVICES
+        summary = f"{variable.name} names {', '.join(sorted(absent))}, which this host lacks."
         return _left_out(node, summary, "no_rdma_device", "Compare it with `ls /sys/class/infiniband`.")
     if not pairs:
         return _left_out(node, f"This host has no {'RDMA NIC' if survey.gpus else 'NVIDIA GPU'}.")
+    # Left in, a slow port would set its partners' pass marks too.
+    fault = rails.failure("", rails.lost(survey, _named(settings), settings[expectations.PORT_GBPS]))
+    if fault and node.rails:
+        return _left_out(node, fault.summary, fault.cause or "", fault.fix or "")
     if not abilities["installed"]:
         return _left_out(node, f"{settings[names.PROGRAM]} is not installed.", "perftest_missing", _BUILD)
     if not abilities["cuda"] or (memory == "dmabuf" and not abilities["dmabuf"]):
@@ -52,14 +57,11 @@ def describe(name: str, address: str, survey: Survey, abilities: Mapping[str, bo
 
 
 def chosen_pairs(survey: Survey, settings: Settings) -> list[topology.Pair]:
-    if named := settings[names.DEVICES]:
-        nics = [nic for nic in survey.nics if set(nic.rdma_devices) & set(named)]
-        # A software device, such as Soft-RoCE, has no PCI function.
-        loose = [name for name in named if not any(name in nic.rdma_devices for nic in nics)]
-        nics = [replace(nic, virtual_function=False) for nic in nics]
-        survey = replace(survey, nics=nics + [PciDevice(name, "", "", "", rdma_devices=[name]) for name in loose])
-    gpus = [gpu for gpu in survey.gpus if gpu.address not in survey.assigned_devices]
-    return topology.pairs(replace(survey, gpus=gpus))
+    return [pair for pair in topology.pairs(survey, _named(settings)) if pair.gpu not in survey.assigned_devices]
+
+
+def _named(settings: Settings) -> tuple[str, ...]:
+    return settings[names.DEVICES] or settings[expectations.RDMA_DEVICES] or ()
 
 
 def _left_out(node: Node, summary: str, cause: str = "", fix: str = "") -> Node:
@@ -92,4 +94,12 @@ def _rail(survey: Survey, pair: topology.Pair, address: str, settings: Settings)
         path=pair.path,
         ceiling_gbps=pair.ceiling_gbps,
         address=settings[names.ADDRESS] or str(own or address),
+        hidden_share=_hidden_share(survey, pair),
     )
+
+
+def _hidden_share(survey: Survey, pair: topology.Pair) -> float:
+    if not survey.system.guest or any(gpu.real_upstream for gpu in survey.gpus) or pair.path in ("SYS", None):
+        return 0
+    # Azure's own health checks ask for 90% or more. Elsewhere the mark lies above the 56% that wrong ACS leaves.
+    return 90 / 92 if survey.system.azure else 2 / 3

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from .model import Node, Rail, Transfer
 
 DIRECTIONS = ("send", "receive")
-# Of the pass mark under one switch, what each path must reach. A path through the CPU has no mark.
-_PATH_SHARES = {"PIX": 1.0, "PXB": 90 / 92}
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,7 @@ def floor(node: Node, transfer: Transfer, direction: str) -> float:
     own, other = transfer.ends(direction)
     if own.host == other.host:
         return 0
-    share = _PATH_SHARES.get(own.rail.path or "", 0) if own.on_gpu else 1
+    share = own.rail.share if own.on_gpu else 1
     return (transfer.ceiling_gbps or 0) * node.pass_percent / 100 * share
 
 

@@ -21,6 +21,13 @@ class Rail:
     ceiling_gbps: float | None
     # Where a client finds this rail's server.
     address: str
+    # The `share` of a guest that is not shown its switches.
+    hidden_share: float = 0
+
+    @property
+    def share(self) -> float:
+        """Of the pass mark under one switch, what this path must reach. One through the CPU has no mark."""
+        return {"PIX": 1.0, "PXB": 90 / 92}.get(self.path or "", self.hidden_share)
 
     def __str__(self) -> str:
         return f"{self.gpu} with {self.device}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 from typing import Any
 
-from ..inputs import values
+from ..inputs import expectations, values
 from ..inputs.variables import Variable, optional
 from ..plan.stack import rdma
 
@@ -53,4 +53,6 @@ VARIABLES: tuple[Variable[Any], ...] = (
     NCCL_COMMAND,
     NCCL_MIN_BUSBW,
     rdma.PATH,
+    expectations.PORT_GBPS,
+    expectations.RDMA_DEVICES,
 )

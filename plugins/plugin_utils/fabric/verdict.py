@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...module_utils import topology
 from ...module_utils.checks import Check, failed, passed, skipped
 from ...module_utils.diagnosis.engine import fix_for
 from .faults import DIRECTIONS, Fault, faults, floor, of_rail
@@ -47,7 +46,7 @@ def checks(node: Node) -> list[Check]:
         reason = network.summary if network.status == "skip" else "It cannot be judged until the network works."
         return [network, skipped(GPUDIRECT, reason)]
     summary = f"GPU memory crossed the wire both ways on every rail, by {node.memory}, at {_range(node, 'gpu')}."
-    through_cpu = [rail for rail in node.rails if rail.path not in topology.SWITCHED]
+    through_cpu = [rail for rail in node.rails if not rail.share]
     paths = ", ".join(f"{rail} ({rail.path or 'unknown'})" for rail in through_cpu)
     warning = f"No pass mark applies where the path is not under one PCIe switch, and may be slow: {paths}."
     devices = tuple(rail.gpu for rail in through_cpu)

@@ -80,7 +80,7 @@ class Hardware:
 
     def in_words(self, survey: Survey) -> str:
         gpus = Counter(f"{gpu.model.name}{' vGPU' * gpu.vgpu}" for gpu in self.gpus)
-        cards = {nic.address.partition(".")[0]: nic for nic in self.nics if not nic.virtual_function}
+        cards = {nic.card: nic for nic in self.nics if not nic.virtual_function}
         nics = Counter(NIC_MODELS.get(nic.device, f"NIC {nic.vendor}:{nic.device}") for nic in cards.values())
         links = {
             f"{'RoCE' if port.link_layer == 'Ethernet' else port.link_layer} {port.rate_gbps:g} Gb/s"

@@ -7,6 +7,7 @@ from dataclasses import asdict, replace
 from typing import Any, TypedDict
 
 from ...module_utils.survey.model import Survey
+from ..inputs import expectations
 from ..inputs.findings import Finding, Findings
 from ..inputs.variables import REBOOT, Settings, Variable, misspelt
 from . import context, disk, hardware, preflight, reboot, rollout, source_fixes, steps, swap
@@ -23,6 +24,7 @@ from .swap import Swap, Trial
 
 SHARED_VARIABLES: tuple[Variable[Any], ...] = (
     *context.VARIABLES,
+    *expectations.VARIABLES,
     *hardware.VARIABLES,
     *reboot.VARIABLES,
     *rollout.VARIABLES,
@@ -37,6 +39,7 @@ class Plan(TypedDict):
     format: int
     platform: dict[str, str]
     hardware: str
+    expect: expectations.Expect
     installed: dict[str, str | None]
     kernel: str | None
     kernel_args: list[str]
@@ -106,6 +109,7 @@ def _across_roles(ctx: Context, sections: Sections, active: Sections) -> Plan:
         format=1,
         platform={"family": ctx.family.name, "name": ctx.platform.name},
         hardware=ctx.hardware.in_words(ctx.survey),
+        expect=expectations.plan(ctx.settings),
         installed={
             "driver": f"{had.flavor} {had.version or had.branch}" if had else None,
             "cuda": " and ".join(each.version for each in ctx.survey.software.toolkits) or None,

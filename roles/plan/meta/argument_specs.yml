@@ -49,6 +49,19 @@ argument_specs:
         description: Seconds to wait for a host to come back.
         type: raw
         default: 1800
+      gpudirect_expect_gpus:
+        description: How many GPUs the host must have. Unset, a GPU is missed only where the PCIe tree shows a gap.
+        type: raw
+      gpudirect_expect_port_gbps:
+        description: >-
+          The rate that each rail's port must have, in Gb/s. Unset, a port fails below its siblings, or far below what
+          its card is made for.
+        type: raw
+      gpudirect_rdma_devices:
+        description: >-
+          The RDMA devices that are rails, each as V(mlx5_0) or V(mlx5_0:1), for pairing, the checks, NCCL and the
+          bandwidth test. Each must work. Unset, the PCIe tree decides.
+        type: raw
       gpudirect_keep_installed:
         description: >-
           Whether a driver, toolkit or DOCA release that is installed and suits the hardware stays, unless another is

@@ -110,10 +110,10 @@ FAULTS = [
 @pytest.mark.parametrize("strict", [False, True])
 def test_a_healthy_host_passes_everything_that_it_has(server, strict):
     checks = server.examine(strict=strict)
-    assert {name: check.status for name, check in checks.items() if check.status != "pass"} == {
-        "nccl": "skip",
-        "fabric_manager": "skip",
-    }
+    unused = ("kernel_arguments", "fabric_manager", "memory_errors", "nvlink", "nccl")
+    assert {name: check.status for name, check in checks.items() if check.status != "pass"} == dict.fromkeys(
+        unused, "skip"
+    )
     assert not any(check.warning for check in checks.values())
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ....module_utils import topology
 from ....module_utils.survey.model import PciDevice
 from ...inputs import values
+from ...inputs.expectations import rails
 from ...inputs.variables import optional
 from ..component import Component, role_file
 from ..context import Context
@@ -31,7 +32,8 @@ def plan(ctx: Context) -> Acs:
     obstacle = _obstacle(ctx)
     clear = bool(enabled and asked and not obstacle)
     # An image is built in a guest, but judged anew by each machine that boots it.
-    found = topology.Acs([], [], [], []) if ctx.hardware.image or survey.system.guest else topology.acs(survey)
+    unseen = ctx.hardware.image or survey.system.guest
+    found = topology.Acs([], [], [], []) if unseen else topology.acs(survey, rails(ctx.settings))
     redirecting = found.switch_redirects + found.root_redirects
     ports = [
         bridge

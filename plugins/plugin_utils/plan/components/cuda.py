@@ -128,6 +128,9 @@ COMPONENT = Component(
     owns=(*_FILES, _TOKEN),
     edits=Edits((_GRIDD, _IMEX), (nvswitch.IMEX_NODES,), _our_lines),
     checks=(
+        "pci_bus",
+        "memory_errors",
+        "nvlink",
         *("driver_bound", "driver_versions", "driver_answers", "gpu_health", "fabric_manager"),
         *("peermem", "rdma_path", "cuda_kernel"),
     ),

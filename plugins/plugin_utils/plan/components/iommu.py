@@ -55,4 +55,4 @@ def plan(ctx: Context) -> Iommu:
     }
 
 
-COMPONENT = Component(plan, (MODE,), checks=("iommu",))
+COMPONENT = Component(plan, (MODE,), checks=("iommu", "kernel_arguments", "dma_faults"))

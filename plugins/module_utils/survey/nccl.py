@@ -1,0 +1,47 @@
+"""What NCCL is told: its settings, and the topology file in which a cloud shows a guest's real switches."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from xml.etree import ElementTree
+
+from .model import PciDevice
+from .tree import Tree, assignments
+
+SETTINGS = "/etc/nccl.conf"
+# The settings that decide whether NCCL uses GPUDirect RDMA, and through which ports.
+NAMES = (
+    "NCCL_DMABUF_ENABLE",
+    "NCCL_IB_DISABLE",
+    "NCCL_IB_GID_INDEX",
+    "NCCL_IB_HCA",
+    "NCCL_NET",
+    "NCCL_NET_GDR_LEVEL",
+    "NCCL_TOPO_FILE",
+)
+_DEFAULT_TOPOLOGY = "/var/run/nvidia-topologyd/virtualTopology.xml"
+
+
+def settings(tree: Tree) -> dict[str, str]:
+    # NCCL never overwrites a variable, so the first line that sets one wins.
+    return {name: value for name, value in assignments(tree.lines(SETTINGS)[::-1]).items() if name in NAMES}
+
+
+def placed(tree: Tree, devices: list[PciDevice]) -> list[PciDevice]:
+    """Give a guest's devices the bridges that the topology file shows above them."""
+    try:
+        system = ElementTree.fromstring(tree.text(settings(tree).get("NCCL_TOPO_FILE", _DEFAULT_TOPOLOGY)) or "")
+    except ElementTree.ParseError:
+        return devices
+    above = dict(place for cpu in system.iter("cpu") for place in _places(cpu, []))
+    return [replace(device, real_upstream=above.get(device.address, [])) for device in devices]
+
+
+def _places(parent: ElementTree.Element, above: list[str]) -> Iterator[tuple[str, list[str]]]:
+    for child in parent.findall("pci"):
+        address = child.get("busid", "").lower()
+        # The file names a switch once, where sysfs has its upstream port and a downstream port for each child.
+        path = [*above, f"to {address}"] if above else []
+        yield address, path
+        yield from _places(child, [*path, address])

@@ -1,0 +1,45 @@
+"""What the user says that a host should have, where its hardware cannot show it."""
+
+from __future__ import annotations
+
+from typing import Any, TypedDict
+
+from . import values
+from .variables import Settings, optional
+
+
+def _count(value: Any) -> int:
+    return int(values.matching(r"0*[1-9]\d{0,2}", "a number of GPUs, from 1")(value))
+
+
+def _rate(value: Any) -> float:
+    """A capital B could mean bytes."""
+    read = values.matching(r"[1-9]\d{0,3}(\.\d+)? ?([Gg](bE|bps|b(it)?(/s(ec)?)?)?)?", "a rate in Gb/s, such as 400")
+    return float(read(value).lower().partition("g")[0])
+
+
+def _devices(value: Any) -> tuple[str, ...]:
+    """Also as NCCL_IB_HCA has them, or with spaces between."""
+    names = values.matching(r"[A-Za-z][\w.-]*(:[1-9]\d?)?", "a list of RDMA devices, such as mlx5_0,mlx5_1:1")
+    return values.list_of(names)(",".join(value.lstrip("=").split()) if isinstance(value, str) else value)
+
+
+GPUS = optional("gpudirect_expect_gpus", _count)
+PORT_GBPS = optional("gpudirect_expect_port_gbps", _rate)
+RDMA_DEVICES = optional("gpudirect_rdma_devices", _devices)
+VARIABLES = (GPUS, PORT_GBPS, RDMA_DEVICES)
+
+
+class Expect(TypedDict):
+    gpus: int | None
+    port_gbps: float | None
+    rdma_devices: list[str]
+
+
+def plan(settings: Settings) -> Expect:
+    return Expect(gpus=settings[GPUS], port_gbps=settings[PORT_GBPS], rdma_devices=rails(settings))
+
+
+def rails(settings: Settings) -> list[str]:
+    named = settings[RDMA_DEVICES]
+    return list(named or ())
