@@ -2,15 +2,35 @@
 
 from __future__ import annotations
 
-from .signatures import builds, driver, gpudirect, modules, packages, symptoms, transport
+from .signatures import (
+    adapters,
+    boot,
+    builds,
+    dpdk,
+    driver,
+    gpudirect,
+    hardware,
+    modules,
+    nvswitch,
+    packages,
+    programs,
+    symptoms,
+    transport,
+)
 
 TOPICS = {
-    "The GPU and its driver": driver.SIGNATURES,
+    "The GPU's hardware": hardware.SIGNATURES,
+    "The GPU's driver": driver.SIGNATURES,
+    "NVSwitch": nvswitch.SIGNATURES,
     "Peer memory and GDRCopy": gpudirect.SIGNATURES,
-    "RDMA, DPDK and BlueField": transport.SIGNATURES,
+    "RDMA transfers": transport.SIGNATURES,
+    "NICs and BlueField": adapters.SIGNATURES,
+    "DPDK": dpdk.SIGNATURES,
     "Kernel modules": modules.SIGNATURES,
-    "Packages and boot": packages.SIGNATURES,
-    "CUDA and builds": builds.SIGNATURES,
+    "Packages": packages.SIGNATURES,
+    "Boot": boot.SIGNATURES,
+    "CUDA programs": programs.SIGNATURES,
+    "Builds": builds.SIGNATURES,
     "When the log does not say why": symptoms.SIGNATURES,
 }
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..signature import Signature, When
-from .wording import refused
+from .wording import cuda_error, refused
 
 _NOT_SUPPORTED = "installed in this system is not supported by the"
 _NOT_THIS_RELEASE = "NVRM: NVIDIA * driver release"
@@ -15,13 +15,6 @@ _WITHOUT_GSP = (
     "does not include the required GPU",
     "System Processor (GSP)",
 )
-# With no NVSwitch the service has nothing to do, and says so as it fails.
-_NO_NVSWITCH = ("NV_WARN_NOTHING_TO_DO",)
-
-
-def _cuda_error(number: str) -> str:
-    return f"{{CUDA error |CUDA error: |CUDA failure |cuda runtime error (|cuInit: |cuInit failed: }}{number}"
-
 
 SIGNATURES = (
     Signature(
@@ -34,26 +27,6 @@ SIGNATURES = (
             "requires auto onlining mode online_movable",
         ),
         explains=("gpu_init_failed",),
-    ),
-    Signature(
-        "gpu_fell_off_bus",
-        "A GPU fell off the PCIe bus",
-        "Drain the host and power-cycle it. If it recurs, check the card's power, cooling and seating.",
-        certain=(
-            "{fallen|fell} off {|of }the bus",
-            "Xid{ (*):|:|} 79",
-            "GPU is lost",
-            "GPU_IS_LOST",
-            "GPU lost from the bus",
-            "XidCriticalError: Xid=79",
-        ),
-        likely=(
-            "Unable to determine the device handle for GPU{*|* *}: Unknown Error",
-            "nvidia *: {Unable to|can't} change power state from * to D0...inaccessible",
-            "controller{| [*]}: NVIDIA Corporation ...(rev ff)",
-        ),
-        confirm="Look for Xid 79 in dmesg, or for `rev ff` in lspci.",
-        explains=("gpu_init_failed", "gpu_firmware_hung"),
     ),
     Signature(
         "gpu_bound_to_other_driver",
@@ -170,51 +143,9 @@ SIGNATURES = (
             "forward compatibility was attempted on non supported HW",
             "CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE",
             "{cuInit(0)|cudaGetDeviceCount} returned {803|804}",
-            _cuda_error("{803|804}"),
+            cuda_error("{803|804}"),
         ),
         confirm="Compare /sys/module/nvidia/version with the version in the name of libcuda.so.",
-    ),
-    Signature(
-        "fabric_manager_version_mismatch",
-        "Fabric Manager and the driver differ",
-        "Install Fabric Manager at exactly the driver's full version, and hold the two together, as site.yml does.",
-        certain=("driver interface version * {don't|doesn't|does not|do not} match",),
-        likely=("Please update with {|the }matching NVIDIA driver package",),
-        confirm="Compare `nv-fabricmanager --version` with /sys/module/nvidia/version.",
-        explains=("fabric_manager_not_running",),
-    ),
-    Signature(
-        "fabric_manager_not_running",
-        "Fabric Manager has not set up the NVSwitches",
-        "Install Fabric Manager at the driver's version, and start nvidia-fabricmanager.service.",
-        certain=(
-            "system not yet initialized",
-            "cudaErrorSystemNotReady",
-            "CUDA_ERROR_SYSTEM_NOT_READY",
-            "{cuInit(0)|cudaGetDeviceCount|cudaGetDeviceProperties} returned 802",
-        ),
-        likely=(
-            When("Failed to start {|* - }NVIDIA fabric manager", unless=_NO_NVSWITCH),
-            When("nvidia-fabricmanager.service{ failed|: Failed with result}", unless=_NO_NVSWITCH),
-            _cuda_error("802"),
-            "Fabric State : {In Progress|Not Started}",
-            "Fabric{| }Manager {|service }is not running",
-            "Unit nvidia-fabricmanager.service {not found|could not be found}",
-        ),
-        confirm="Only hosts with NVSwitches need it.",
-    ),
-    Signature(
-        "gpu_memory_error",
-        "The GPU's memory has an uncorrectable error",
-        "Drain the host and reset the GPU. "
-        "If `nvidia-smi -q -d ROW_REMAPPER` shows a failure, or it recurs, replace it.",
-        certain=("Xid (*): {48|64|95|140}", "uncorrectable ECC error encountered", "CUDA_ERROR_ECC_UNCORRECTABLE"),
-    ),
-    Signature(
-        "nvlink_error",
-        "An NVLink failed",
-        "Drain the host and reset its GPUs. If it recurs, have the board or the bridge checked.",
-        certain=("Xid (*): 74", "uncorrectable NVLink error detected", "SXid (*): *, Fatal"),
     ),
     Signature(
         "gpu_init_failed",

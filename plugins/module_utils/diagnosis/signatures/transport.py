@@ -1,4 +1,4 @@
-"""Faults of RDMA transfers, DPDK and BlueField."""
+"""Faults of RDMA transfers."""
 
 from __future__ import annotations
 
@@ -8,15 +8,6 @@ from ..signature import Signature, When
 def _completion(status: str) -> str:
     """A failed work request, in each of the forms that NCCL has printed."""
     return f"Got completion{{| from peer| from peer *}} with {{error |status=|status=*(}}{{{status}}}"
-
-
-def _no_pages(kilobytes: int) -> tuple[str, ...]:
-    return (
-        f"No {{free|available}} hugepages reported in hugepages-{kilobytes}kB",
-        f"No free {kilobytes} kB hugepages reported on node 0",
-        f"No available {kilobytes} kB hugepages reported",
-        f"hugepages of size {kilobytes * 1024} reserved, but no mounted hugetlbfs",
-    )
 
 
 _PROTECTION_ERROR = (
@@ -134,81 +125,5 @@ SIGNATURES = (
         "NCCL_CROSS_NIC=0.",
         possible=_TIMEOUT,
         confirm="fabric.yml tries each pair of NICs with the right GID.",
-    ),
-    Signature(
-        "rdma_port_down",
-        "The RDMA port is not active",
-        "Check the cable and the switch port, and bring the interface up. A port in Init needs a subnet manager.",
-        certain=("Port number * state is {Down|Init*|Armed}",),
-    ),
-    Signature(
-        "no_rdma_device",
-        "There is no RDMA device to use",
-        "Load mlx5_ib and ib_uverbs, and install the verbs providers. A container needs /dev/infiniband passed in.",
-        certain=(
-            "No IB devices found",
-            "IB device * not found",
-            "Failed to get IB devices list",
-            "Fatal: no RDMA devices found",
-        ),
-    ),
-    Signature(
-        "hugepages_unavailable",
-        "DPDK finds no free hugepages",
-        "Reserve hugepages and mount hugetlbfs, as the dpdk_gpudev role does, or free the pages that a dead process's "
-        "files hold in /dev/hugepages.",
-        certain=("Cannot get hugepage information",),
-        likely=(
-            # One size without pages is normal.
-            *(When(small, beside=_no_pages(1048576)) for small in _no_pages(2048)),
-            "Insufficient hugepages-*",
-            "EAL: Not enough memory available",
-            "{not enough|insufficient} free huge{| }pages",
-            "Couldn't get fd on hugepage file",
-        ),
-        possible=(
-            "EAL: {|FATAL: }Cannot init {memory|memzone}",
-            "Creation of mbuf pool for socket * failed",
-            "Cannot {init|create} mbuf pool",
-            "Could not allocate packet MBuf pools",
-            "error allocating rte services array",
-            When("reserved, but no mounted hugetlbfs found", beside=("EAL: {FATAL|Error}", "PANIC in")),
-        ),
-        confirm="See HugePages_Free in /proc/meminfo, and whether this user may write to /dev/hugepages.",
-    ),
-    Signature(
-        "dpdk_gpu_not_recognised",
-        "DPDK does not know the GPU",
-        "Build DPDK with the gpu/cuda driver and this GPU's PCI id in its table, as the dpdk_gpudev role does.",
-        likely=(
-            "DPDK found 0 GPUs",
-            "Need at least one GPU on the system",
-            "Error nb_gpus 0",
-            "rte_gpu_count_avail{|()} {return|returns|returned|=} 0",
-        ),
-        confirm="If nvidia-smi fails too, fix the driver first.",
-    ),
-    Signature(
-        "dpdk_without_gdrcopy",
-        "DPDK cannot use GDRCopy",
-        "Install GDRCopy and then build DPDK again, as site.yml does.",
-        certain=(
-            "GDRCopy headers not provided at DPDK building time",
-            "Failed to {find GDRCopy library|load GDRCopy symbols}",
-        ),
-    ),
-    Signature(
-        "rshim_owned_by_other_backend",
-        "The other side owns the BlueField's rshim",
-        "Stop rshim on the other side (the DPU's BMC, or the host), then restart it on this one.",
-        certain=(
-            When("another backend already attached", unless=("regained ownership successfully",)),
-            When("attached by another device", unless=("regained ownership successfully",)),
-            "failed to receive ownership transfer ack",
-            "boot fail (drop mode)",
-        ),
-        likely=("DROP_MODE 1 (0:normal",),
-        possible=("is not a valid rshim device", When("rshim* entering drop mode", unless=("rshim* attached",))),
-        confirm="`journalctl -u rshim` then says `another backend already attached`.",
     ),
 )
