@@ -20,10 +20,15 @@ from functools import cache
 # A phrase's pattern runs only on the blocks that hold all of its words, which is what makes a large log quick.
 _BLOCK = 64 * 1024
 _OVERLAP = 2 * 1024
+# Seeing which words stand side by side costs about as much as this many searches.
+_FEW_FAMILIES = 20
 _LONGEST_EVIDENCE = 400
 _TERMINAL_WIDTHS = range(40, 241)
 
-_LETTERS_ONLY = bytes(byte if chr(byte) in string.ascii_lowercase else ord(" ") for byte in range(256))
+_LETTERS_ONLY = bytes(byte if chr(byte) in f"{string.ascii_lowercase}\n" else ord(" ") for byte in range(256))
+_LINE_END = b"$"
+# Letters beside a `*` may be part of a longer word.
+_GAP = re.compile(r"[a-z]*\*[a-z]*|\.\.\.")
 _COLOUR = re.compile(rb"\x1b(?:\[[0-9;?]*[A-Za-z]|\(B)")
 _RESPELLINGS = tuple(
     (written.encode(), meant.encode())
@@ -57,20 +62,33 @@ class _Family:
     """Spellings that have the same words, such as one message for each PCI bus. One pass looks for them all."""
 
     words: frozenset[bytes]
-    starts_a_word: bool
+    pairs: frozenset[tuple[bytes, bytes]]
+    # What may not come just before: "SXid" is not "Xid", and "10 HCAs" is not "0 HCAs".
+    not_after: bytes
 
     @classmethod
     def of(cls, spelling: str) -> _Family:
-        # Letters beside a `*` may be part of a longer word.
-        whole_words = re.sub(r"[a-z]*\*[a-z]*", " ", spelling)
-        return cls(frozenset(whole_words.encode().translate(_LETTERS_ONLY).split()), spelling[0].isalpha())
+        runs = [run.encode().translate(_LETTERS_ONLY).split() for run in _GAP.split(spelling)]
+        not_after = next((kind for kind in (string.ascii_lowercase, string.digits) if spelling[0] in kind), "")
+        return cls(
+            words=frozenset(word for run in runs for word in run),
+            pairs=frozenset(pair for run in runs for pair in zip(run, run[1:])),
+            not_after=not_after.encode(),
+        )
+
+    def may_be_among(self, pairs: set[tuple[bytes, bytes]]) -> bool:
+        """Any word may follow one that ends a line, since the message may be wrapped there."""
+        return all((first, _LINE_END) in pairs for first, _second in self.pairs - pairs)
 
     def search(self, members: tuple[str, ...], block: bytes) -> re.Match[bytes] | None:
         # A look-behind would do the same, but would cost the pattern its fast search for a literal start.
         for match in _pattern(members).finditer(block):
-            if not (self.starts_a_word and block[max(match.start() - 1, 0) : match.start()].isalpha()):
+            if match.start() == 0 or block[match.start() - 1] not in self.not_after:
                 return match
         return None
+
+
+_Index = dict[bytes, dict[_Family, list[tuple[str, str]]]]
 
 
 def spellings(phrase: str) -> list[str]:
@@ -86,10 +104,8 @@ def find(phrases: Iterable[str], log: bytes) -> dict[str, str]:
     found: dict[str, str] = {}
     for block in _blocks(log):
         lowered = block.lower()
-        words = {b"", *lowered.translate(_LETTERS_ONLY).split()}
-        families = (each for word in sorted(words & by_longest_word.keys()) for each in by_longest_word[word].items())
-        for family, members in families:
-            wanted = [member for member in members if member[0] not in found] if family.words <= words else []
+        for family, members in _candidates(by_longest_word, lowered):
+            wanted = [member for member in members if member[0] not in found]
             if wanted and family.search(tuple(spelling for _phrase, spelling in wanted), lowered):
                 for phrase, spelling in wanted:
                     if phrase not in found and (match := family.search((spelling,), lowered)):
@@ -97,10 +113,23 @@ def find(phrases: Iterable[str], log: bytes) -> dict[str, str]:
     return found
 
 
+def _candidates(index: _Index, block: bytes) -> list[tuple[_Family, list[tuple[str, str]]]]:
+    """The families whose words the block holds."""
+    # Without their numbers, most lines of a log repeat.
+    lines = {*block.translate(_LETTERS_ONLY).split(b"\n")}
+    in_order = (b" %b " % _LINE_END).join([*lines, b""]).split()
+    words = {b"", *in_order}
+    families = [each for word in sorted(words & index.keys()) for each in index[word].items() if each[0].words <= words]
+    if len(families) <= _FEW_FAMILIES:
+        return families
+    pairs = set(zip(in_order, in_order[1:]))
+    return [each for each in families if each[0].may_be_among(pairs)]
+
+
 @cache
-def _index(phrases: frozenset[str]) -> dict[bytes, dict[_Family, list[tuple[str, str]]]]:
+def _index(phrases: frozenset[str]) -> _Index:
     """Each family's phrases and spellings, under its longest word."""
-    index: dict[bytes, dict[_Family, list[tuple[str, str]]]] = defaultdict(lambda: defaultdict(list))
+    index: _Index = defaultdict(lambda: defaultdict(list))
     for phrase in sorted(phrases):
         for spelling in spellings(phrase.lower()):
             family = _Family.of(spelling)
@@ -110,11 +139,17 @@ def _index(phrases: frozenset[str]) -> dict[bytes, dict[_Family, list[tuple[str,
 
 @cache
 def _pattern(members: tuple[str, ...]) -> re.Pattern[bytes]:
-    """Match any of these spellings. What they begin with is matched once."""
-    rows = [_pieces(spelling) for spelling in members]
+    return re.compile(_any_of([_pieces(spelling) for spelling in members]))
+
+
+def _any_of(rows: list[list[bytes]]) -> bytes:
+    """Match any of these rows of pieces. What several of them begin with is matched once."""
     shared = sum(1 for _column in itertools.takewhile(lambda column: len(set(column)) == 1, zip(*rows)))
-    endings = b"|".join(b"".join(row[shared:]) for row in rows)
-    return re.compile(b"".join(rows[0][:shared]) + b"(?:" + endings + b")")
+    branches: dict[bytes, list[list[bytes]]] = defaultdict(list)
+    for row in rows:
+        branches[b"".join(row[shared : shared + 1])].append(row[shared:])
+    endings = b"|".join(_any_of(branch) if start else b"" for start, branch in branches.items())
+    return b"".join(rows[0][:shared]) + (b"(?:%b)" % endings if endings else b"")
 
 
 def _pieces(spelling: str) -> list[bytes]:
