@@ -50,6 +50,24 @@ def test_an_ambiguous_line_lists_each_reading_with_what_tells_them_apart():
     assert "disagrees about version" in mismatch["fix"]
 
 
+@pytest.mark.parametrize(
+    ("log", "readings"),
+    [
+        ("RmInitAdapter failed! (0x22:0x56:884)", ["gpu_init_failed", "gpu_needs_open_modules"]),
+        ("osInitNvMapping failed\nRmInitAdapter failed! (0x22:0x56:884)", ["gpu_init_failed"]),
+        ("IBV_WC_RETRY_EXC_ERR", ["roce_wrong_gid", "fabric_unreachable"]),
+        ("IBV_WC_RETRY_EXC_ERR localGid ::ffff:192.0.2.1", ["fabric_unreachable", "roce_wrong_gid"]),
+        ("Link type : IB\nIBV_WC_RETRY_EXC_ERR", ["fabric_unreachable"]),
+        ("OFED stack does not support DMA-BUF", ["dmabuf_unsupported", "gpu_memory_not_registrable"]),
+        ("ibv_reg_dmabuf_mr failed with error Operation not supported", ["dmabuf_unsupported"]),
+        ("/dev/shm/nccl-a1: No space left on device", ["shm_too_small"]),
+        ("shmget(size=4096 flags=0x7b0) failed: No space left on device", []),
+    ],
+)
+def test_the_rest_of_the_log_decides_between_readings(log, readings):
+    assert causes(log) == readings
+
+
 def test_a_certain_cause_has_its_line_as_evidence_and_no_doubt_in_its_fix():
     assert diagnose(f"before\n\x1b[31m[ 9.1] {OFF_THE_BUS}\x1b[0m\r\nafter") == [
         {"cause": "gpu_fell_off_bus", "evidence": f"[ 9.1] {OFF_THE_BUS}", "fix": fix_for("gpu_fell_off_bus")}
@@ -81,6 +99,17 @@ def test_a_large_log_is_searched_in_few_passes(monkeypatch, text, most):
     log = repeated(text, 3_000_000) + OFF_THE_BUS
     assert causes(log) == ["gpu_fell_off_bus"]
     assert 0 < sum(searched) / len(log) < most
+
+
+@pytest.mark.parametrize("disguise", ["plain", "wrapped in a journal"])
+def test_no_fault_is_lost_among_near_misses(disguise):
+    """With this many near misses, a phrase is searched for only if its words stand side by side."""
+    every = {phrase for row in SIGNATURES.values() for phrase in (*row.certain, *row.likely) if isinstance(phrase, str)}
+    for _cause, text in SAMPLES:
+        log = DISGUISES[disguise](text)
+        assert phrases.find(every, log.encode()).keys() <= phrases.find(every, f"{HEALTHY}\n{log}".encode()).keys(), (
+            text
+        )
 
 
 @given(st.binary())

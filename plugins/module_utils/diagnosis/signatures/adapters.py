@@ -4,6 +4,11 @@ from __future__ import annotations
 
 from ..signature import Signature, When
 
+_NO_PROVIDER = "no userspace device-specific driver found"
+_MLX5_PROVIDER_MISSING = "couldn't load driver '{lib|}mlx5*"
+# NCCL tries its own verbs code even where a plugin, such as EFA's, carries the traffic.
+_NETWORK_IN_USE = ("Using network {IB*|gIB|AWS Libfabric|Libfabric|OFI|FasTrak|GPUDirectTCPX*|UCX*}",)
+
 SIGNATURES = (
     Signature(
         "rdma_port_down",
@@ -14,13 +19,63 @@ SIGNATURES = (
     Signature(
         "no_rdma_device",
         "There is no RDMA device to use",
-        "Load mlx5_ib and ib_uverbs, and install the verbs providers. A container needs /dev/infiniband passed in.",
+        "Load mlx5_ib and ib_uverbs, and install the verbs providers. A container needs /dev/infiniband passed in, "
+        "and providers of its own that suit the host's kernel.",
         certain=(
             "No IB devices found",
-            "IB device * not found",
+            "IB device * {not|wasn't} found",
             "Failed to get IB devices list",
             "Fatal: no RDMA devices found",
+            "0 HCAs found",
+            "Unable to find the Infiniband/RoCE device",
+            "Did not detect devices",
+            "NET/IB : Unable to open device",
         ),
+        likely=(
+            "Call to ibv_{open_device|get_device_list} failed",
+            "ibv_open_device(*) failed",
+            "rdma_create_event_channel{|()} failed: No such {file|device}",
+            "Couldn't get context for {the device|mlx*}",
+            "Driver * does not support the kernel ABI of",
+            When(_NO_PROVIDER, beside=(_MLX5_PROVIDER_MISSING, "couldn't open config directory")),
+            "{transport|transports} *'{rc|dc|ud|ib}* {is|are} not available, please use",
+            "network {device|devices} *'mlx* {is|are} not available, please use",
+            "/dev/infiniband{|/|/uverbs*|/rdma_cm}{|'}: No such file",
+            "no active IB device {found|that supports}",
+        ),
+        possible=(
+            When("Failed to open device", beside=("ibv_devinfo",), unless=("hca_id:",)),
+            When("NET/IB : No device found", unless=_NETWORK_IN_USE),
+            When("Failed to open libibverbs.so", unless=_NETWORK_IN_USE),
+            _MLX5_PROVIDER_MISSING,
+        ),
+        confirm="Run `ibv_devinfo` where the job runs. If it shows an active port, the job names another device "
+        "(NCCL_IB_HCA, UCX_NET_DEVICES), or UCX was built without verbs. A job on one host needs no NIC.",
+    ),
+    Signature(
+        "sriov_vfs_not_created",
+        "The NIC's virtual functions were not created",
+        "Turn SR-IOV on in the host's firmware setup and in the NIC's (SRIOV_EN and NUM_OF_VFS in mlxconfig), and "
+        "reboot. If dmesg says that MMIO space or bus numbers ran out, boot with pci=realloc or pci=assign-busses. "
+        "If the device is busy, set the number to 0 first.",
+        certain=(
+            "write *sriov_numvfs: {cannot|no|numerical|device|invalid|input|operation|function}",
+            "sriov_numvfs ...write error",
+            "not enough MMIO resources for SR-IOV",
+            "SR-IOV: bus number out of range",
+            "can't enable * VFs (bus * out of range",
+            "{pci|mlx5_device}_enable_sriov failed",
+            "NumVfs {|(*) }is larger than TotalVfs",
+        ),
+        likely=("sriov_numvfs{|'}: No such file", "Failed to enable SR{-|}IOV"),
+        confirm="`lspci -v` lists the SR-IOV capability only once the NIC's firmware has it on.",
+        explains=("disk_full",),
+    ),
+    Signature(
+        "bluefield_atx_power_missing",
+        "The BlueField has no auxiliary power",
+        "Connect the card's 8-pin ATX power cable, and power-cycle the host.",
+        certain=("ATX power not detected", "ATX missing"),
     ),
     Signature(
         "rshim_owned_by_other_backend",

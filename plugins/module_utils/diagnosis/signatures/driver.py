@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..signature import Signature, When
-from .wording import cuda_error, refused
+from .wording import cuda_error, refused, xid
 
 _NOT_SUPPORTED = "installed in this system is not supported by the"
 _NOT_THIS_RELEASE = "NVRM: NVIDIA * driver release"
@@ -15,6 +15,7 @@ _WITHOUT_GSP = (
     "does not include the required GPU",
     "System Processor (GSP)",
 )
+_OPEN_MODULES_RUN = ("NVIDIA UNIX Open Kernel Module", "osInitNvMapping")
 
 SIGNATURES = (
     Signature(
@@ -80,7 +81,10 @@ SIGNATURES = (
         "gpu_needs_open_modules",
         "The proprietary modules cannot drive this GPU",
         "Install the open modules, which Blackwell and Grace Hopper need: leave cuda_driver_pkg unset.",
-        certain=("requires use of the NVIDIA open kernel modules", "RmInitAdapter failed! (0x22:0x56:*"),
+        certain=("requires use of the NVIDIA open kernel modules",),
+        likely=(When("RmInitAdapter failed! (0x22:0x56:*", unless=_OPEN_MODULES_RUN),),
+        confirm="Any GPU that cannot be attached gives that code. /proc/driver/nvidia/version says `Open` if the open "
+        "modules run already.",
         explains=("gpu_init_failed",),
     ),
     Signature(
@@ -151,8 +155,9 @@ SIGNATURES = (
         "gpu_init_failed",
         "The driver cannot start the GPU",
         "Power-cycle the host. If it persists, check the card's power cables, its seating and its BAR assignment.",
-        certain=("RmInitAdapter failed", "rm_init_adapter{|(*)} failed", "RmInitAdapter: Cannot initialize"),
+        certain=("RmInitAdapter failed", "rm_init_adapter{|(*)} failed", "RmInitAdapter: Cannot initialize", xid(143)),
         likely=(
+            "osInitNvMapping failed",
             "failed to wait for GFW{_| }boot",
             "cannot bootstrap riscv/gsp",
             "unexpected WPR2 already up",
@@ -166,6 +171,9 @@ SIGNATURES = (
         "gpu_firmware_hung",
         "The GPU's firmware stopped answering",
         "Drain the host and power-cycle it. If it recurs, move to the newest driver of the branch.",
-        certain=("Xid (*): {119|120}",),
+        certain=(xid(119, 120), "waiting for RPC {|response }from {|GPU* }GSP*"),
+        likely=(xid(62), "GSP task exception"),
+        confirm="An Xid earlier in the log may be the reason that it stopped.",
+        explains=("gpu_program_fault",),
     ),
 )

@@ -13,6 +13,8 @@ def _pin_failed(length: str = "*", error: int = 22) -> str:
 _PEERMEM_EINVAL = refused("nvidia*peermem", "Invalid {argument|parameters}")
 _PEER_API = "ib_{|un}register_peer_memory_client"
 _MR_FAILED = "Couldn't allocate MR"
+_DMABUF_FAILED = "ibv_reg_dmabuf_mr*{| *| * *| * * *} failed"
+_NO_DMABUF = ("DMA-BUF is not supported on this GPU", "OFED stack does not support DMA-BUF")
 _PIN_ASSERTION = "Assertion '(gdr_pin_buffer*"
 _UNALIGNED_PIN = "Assertion '(gdr_pin_buffer(g, d_A{,|[*}"
 _PLAIN_PIN = "gdr_pin_buffer(g, d_ptr, size, 0, 0"
@@ -70,6 +72,22 @@ SIGNATURES = (
         explains=("gdrdrv_not_loaded", "peer_memory_api_missing"),
     ),
     Signature(
+        "dmabuf_unsupported",
+        "GPU memory cannot be registered through DMA-BUF",
+        "Load nvidia-peermem and turn DMA-BUF off (NCCL_DMABUF_ENABLE=0, or perftest without --use_cuda_dmabuf). "
+        "Or give it what it needs: the open NVIDIA modules, Linux 5.12 and rdma-core 34.",
+        # Naming the plain failure too keeps it from being read a second time, as the next cause.
+        certain=(When(f"{_DMABUF_FAILED}...{{Operation|Protocol}} not supported", beside=(_DMABUF_FAILED,)),),
+        likely=(
+            *_NO_DMABUF,
+            "ibv_reg_dmabuf_mr...{EOPNOTSUPP|EPROTONOSUPPORT|errno 95|errno=95|errno 93|errno=93}",
+            When(f"{_MR_FAILED} with error={{93|95}}", beside=("ibv_reg_dmabuf_mr", "using DMA-BUF for GPU buffer")),
+            "cuMemGetHandleForAddressRange{| failed:| failed with} {error=801|CUDA_ERROR_NOT_SUPPORTED}",
+            "NVRM: dma-buf attach failed",
+        ),
+        confirm="A GeForce card has neither way, and says the same; `nvidia-smi -L` names the model.",
+    ),
+    Signature(
         "gpu_memory_not_registrable",
         "The NIC cannot register GPU memory",
         "Load nvidia-peermem, or have the program register through DMA-BUF (--use_cuda_dmabuf in perftest).",
@@ -79,7 +97,7 @@ SIGNATURES = (
             "Couldn't register GPU MR",
             "ibv{|_exp}_reg_mr*{| *| * *} failed{:|,| with error|} Invalid argument",
             When("Couldn't register MR", beside=("GPU buffer",)),
-            "ibv_reg_dmabuf_mr*{| *| * *| * * *} failed",
+            _DMABUF_FAILED,
             "{Failed|Unable} to register ...Bad address",
             "Peermem is not supported, and device * does not support DMA-BUF",
             "{nvidia_peermem|nvidia-peermem|nv_peer_mem} {|module |kernel module }{is |}not loaded",
@@ -89,8 +107,7 @@ SIGNATURES = (
             "{Could not|Unable to|Failed to} DMA map EXT memory",
             "neither nv_peer_mem, or nvidia_peermem detected",
             "required for GPU RDMA without nvidia-peermem",
-            "DMA-BUF is not supported on this GPU",
-            "OFED stack does not support DMA-BUF",
+            *_NO_DMABUF,
         ),
         possible=(
             When("Failed to create MR", unless=(f"{_MR_FAILED} with error=12",)),
@@ -98,9 +115,26 @@ SIGNATURES = (
             "mr_umem_get:* *: umem get failed",
             "umem get failed (-14)",
             "mem registration failed",
+            "device * cannot allocate buffer on the specified memory type",
             "Failed to register memory *: Invalid argument",
         ),
         confirm="If /sys/module/nvidia_peermem exists already, look at the size of BAR1 and at the GPU's model.",
+    ),
+    Signature(
+        "ibgda_cannot_map_nic",
+        "The GPU may not map the NIC's doorbell, which NVSHMEM's IBGDA needs",
+        'Load the nvidia module with NVreg_EnableStreamMemOPs=1 and NVreg_RegistryDwords="PeerMappingOverride=1;", '
+        "which lets any user map devices into the GPU. Or install GDRCopy, so that the CPU rings the doorbell.",
+        certain=("GPU cannot map UAR of device",),
+        likely=tuple(
+            When(warning, unless=("NIC handler will be CPU",))
+            for warning in (
+                "cudaHostRegister with IoMemory failed",
+                "ibgda_nic_mem_gpu_map failed",
+                "ibgda_alloc_and_map_qp_uar with GPU as handler failed",
+            )
+        ),
+        confirm="If the job goes on, NVSHMEM has fallen back to the CPU, which is only slower.",
     ),
     Signature(
         "gdrdrv_not_loaded",

@@ -12,6 +12,7 @@ _BUILDING_A_MODULE = (
     "{nv-|nvidia-|os-|uvm_|gdrdrv|nvfs-}*.{c|h}:",
     "nv.c:",
     "mlnx-{ofa_kernel|ofed-kernel}*",
+    "drivers/{infiniband|net/ethernet/mellanox}/*.{c|h}:",
 )
 _DRIVER_SOURCE = "{nv|nv-*|nvidia-*|os-*|uvm*|gdrdrv|nvfs-*|nv_peer_mem}.{c|h}:*"
 _PEER_MEMORY_API = ("ib_{|un}register_peer_memory_client", "rdma/peer_mem.h")
@@ -28,6 +29,16 @@ _CHANGED_KERNEL_API = (
     "error: {initialization|assignment|passing argument} ...incompatible pointer type",
     "fatal error: {linux/*|asm/*|drm/*|stdarg.h}: No such file",
 )
+# The driver declares these itself only when its configure tests find no such thing in the kernel. Every kernel
+# since 5.1 has them, so the tests themselves did not compile.
+_LONG_IN_THE_KERNEL = "vm_fault_t|timespec64_to_ns|ktime_get_raw_ts64|ktime_get_real_ts64|list_is_first"
+_C23 = (
+    "cannot use keyword 'false' as enumeration constant",
+    "'bool' cannot be defined via 'typedef'",
+    "is a keyword with '-std=c23' onwards",
+)
+# The driver numbers its tests' files. Autoconf's, whose errors are normal, is plain conftest.c.
+_CONFTEST = "conftest{1|2|3|4|5|6|7|8|9}*.c:*"
 # Kbuild warns when the compilers differ at all, even in name alone. Only another major version matters.
 _ANOTHER_GCC = tuple(
     When(f"The kernel was built by: ...) {major}.", unless=(f"You are using: ...) {major}.",)) for major in range(7, 20)
@@ -75,6 +86,8 @@ SIGNATURES = (
             "Failed to fetch */linux-headers-* 404",
             "Package '{linux|pve|proxmox}-headers-*' has no installation candidate",
             "{Unable to find a match:|No match for argument:|No package|nothing provides} kernel-{devel|headers|core}*",
+            When("Requires: kernel-{devel|headers}*", beside=("Error: Package:",)),
+            "/lib/modules/*/build/scripts is required to build",
             "kernel {headers|source} for this kernel {does|do} not seem to be installed",
             "/lib/modules/*/{build|source}{|/}{|'}: No such file or directory",
             "/usr/src/linux*: No such file or directory. Stop",
@@ -82,7 +95,30 @@ SIGNATURES = (
         ),
         likely=("kernel headers not found", "You do not appear to have the sources for the * kernel installed"),
         confirm="/lib/modules/KERNEL/build must lead to a folder with a Makefile.",
-        explains=("package_not_found", "repository_missing", "driver_too_old_for_kernel"),
+        explains=(
+            "package_not_found",
+            "repository_missing",
+            "driver_too_old_for_kernel",
+            "driver_too_old_for_compiler",
+        ),
+    ),
+    Signature(
+        "driver_too_old_for_compiler",
+        "The module's source does not build with this compiler",
+        "Use a newer release of the driver. GCC 14 turned warnings into errors and GCC 15 moved to C23, and each broke "
+        "the configure tests of the drivers before it. An older GCC helps only if it can build for this kernel.",
+        certain=tuple(When(error, beside=(*_BUILDING_A_MODULE, "include/linux/*", _CONFTEST)) for error in _C23),
+        likely=(
+            f"{_CONFTEST}: error: ...{{incompatible pointer type|-Wint-conversion|-Wimplicit-int|-Wreturn-mismatch}}",
+            When(
+                f"error: {{conflicting types for|redefinition of}} '{{{_LONG_IN_THE_KERNEL}}}'",
+                beside=_BUILDING_A_MODULE,
+            ),
+            "nv_proc_ops_t ...const struct file_operations",
+        ),
+        possible=("#error ...conftest failed",),
+        confirm="The tests also fail on broken headers or a much newer kernel. It is the compiler if `gcc --version` "
+        "says 14 or later and an older one builds the same source.",
     ),
     Signature(
         "driver_too_old_for_kernel",
@@ -93,6 +129,7 @@ SIGNATURES = (
             *(When(error, beside=_BUILDING_A_MODULE) for error in _CHANGED_KERNEL_API),
             When(f"{_DRIVER_SOURCE}: {{|fatal }}error:", unless=_PEER_MEMORY_API),
             "GPL-incompatible module {nvidia*|gdrdrv|nv_peer_mem}.ko uses GPL-only symbol",
+            "modpost: module {nvidia*|gdrdrv} uses symbol * from namespace *, but does not import it",
             When("modpost: '*' [*{nvidia|gdrdrv}*.ko] undefined", unless=_PEER_MEMORY_API),
         ),
         confirm="The first error in the build's make.log names the kernel function that changed.",
@@ -124,7 +161,7 @@ SIGNATURES = (
             When("the compiler differs from the one used to build", unless=("The kernel was built by: ...) *",)),
         ),
         confirm="By itself it is only a warning: if the build failed, read its first error too.",
-        explains=("driver_too_old_for_kernel", "compiler_missing"),
+        explains=("driver_too_old_for_kernel", "driver_too_old_for_compiler", "compiler_missing"),
     ),
     Signature(
         "module_built_for_other_driver",
@@ -167,6 +204,8 @@ SIGNATURES = (
             "{unload kernel module|could not remove module|could not remove} *: Device or resource busy",
             "Failed to unload module '*' (ref count",
             "Cannot unload the Infiniband driver stack",
+            "applications still using Infiniband devices",
+            "and all applications running over InfiniBand",
         ),
         likely=("Unloading {mlx|ib_|rdma_}* [FAILED]",),
         confirm="The last column of lsmod names the modules that use it.",

@@ -6,7 +6,8 @@ from ..signature import Signature, When
 from .wording import cuda_error
 
 # With no NVSwitch the service has nothing to do, and says so as it fails.
-_NO_NVSWITCH = ("NV_WARN_NOTHING_TO_DO",)
+_NO_NVSWITCH = ("NVSwitch ...NV_WARN_NOTHING_TO_DO", "NVSwitch driver failed with error:{| }WARNING Nothing to do")
+_NVLS_FAILURE = "nvls.cc:* {|(*) }NCCL WARN Cuda failure"
 
 SIGNATURES = (
     Signature(
@@ -17,6 +18,21 @@ SIGNATURES = (
         likely=("Please update with {|the }matching NVIDIA driver package",),
         confirm="Compare `nv-fabricmanager --version` with /sys/module/nvidia/version.",
         explains=("fabric_manager_not_running",),
+    ),
+    Signature(
+        "nvls_multicast_failed",
+        "The NVSwitches did not set up NVLink multicast (NVLS)",
+        "Stop the jobs and Fabric Manager, reset the GPUs and start Fabric Manager again, or reboot. Until then, "
+        "NCCL_NVLS_ENABLE=0 lets jobs run, more slowly.",
+        certain=("Failed to bind NVLink SHARP (NVLS) Multicast memory", f"{_NVLS_FAILURE} {{401|802}}"),
+        likely=(
+            When(_NVLS_FAILURE, unless=(f"{_NVLS_FAILURE} {{|2 }}'out of memory'",)),
+            "system or configuration error in the Fabric Manager or NVSwitches",
+            "cuMulticast{Create|AddDevice|BindMem|BindAddr}{|*} failed",
+            "{Subscribing|Exporting|Importing} multicast group failed for pe",
+        ),
+        possible=(_NVLS_FAILURE,),
+        confirm="The job then runs with NCCL_NVLS_ENABLE=0. `out of memory` may only mean that the GPU is full.",
     ),
     Signature(
         "fabric_manager_not_running",
@@ -37,5 +53,30 @@ SIGNATURES = (
             "Unit nvidia-fabricmanager.service {not found|could not be found}",
         ),
         confirm="Only hosts with NVSwitches need it.",
+    ),
+    Signature(
+        "fabric_manager_finds_no_nvswitch",
+        "Fabric Manager finds no NVSwitch",
+        "On a host without NVSwitches, disable nvidia-fabricmanager.service: PCIe cards and NVLink bridges do not "
+        "need it.",
+        likely=_NO_NVSWITCH,
+        confirm="An HGX or DGX board does need it. There, pass the NVSwitches through to a guest; from B200 on, "
+        "install nvlsm and load ib_umad.",
+    ),
+    Signature(
+        "imex_channel_missing",
+        "The job has no IMEX channel for NVLink between hosts",
+        "Give the job's user or container a channel under /dev/nvidia-caps-imex-channels; in Kubernetes, a "
+        "ComputeDomain does. Or set NCCL_MNNVL_ENABLE=0 to use the network.",
+        certain=("Check the IMEX channel configuration",),
+        likely=(
+            "MNNVL (cliqueSize *) is available but not {working|supported}",
+            "Check the IMEX configuration",
+            "alloc.h:* {|(*) }NCCL WARN Cuda failure {800|'operation not permitted'}",
+            "operation not permitted in expression cuMemCreate",
+            "cuMemCreate...{operation not permitted|CUDA_ERROR_NOT_PERMITTED}",
+        ),
+        possible=("/dev/nvidia-caps-imex-channels*: No such file",),
+        confirm="If the job can open a channel, run `nvidia-imex-ctl -N`: the service must be up on every host.",
     ),
 )

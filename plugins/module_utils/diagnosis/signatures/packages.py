@@ -4,14 +4,20 @@ from __future__ import annotations
 
 from ..signature import Signature, When
 
+_NO_ANSWER = "{Curl error (|curl#}{5|6|7|28}"
+# dnf reports each mirror that fails, also when the next one works.
+_DNF_GAVE_UP = ("Errors during downloading metadata", "Failed to download", "No more mirrors to try", "Cannot download")
+
 SIGNATURES = (
     Signature(
         "disk_full",
         "A file system is full",
         "Free space on it. In /boot, `apt-get autoremove --purge` removes old kernels.",
         certain=(
-            # Running out of inotify watches gives the same error number.
-            When("No space left on device", unless=("inotify*", "Failed to add * to directory watch")),
+            # Running out of inotify watches or System V segments gives the same error number.
+            When("No space left on device", unless=("inotify", "Failed to add * to directory watch", "shmget")),
+            "more space needed on the * filesystem",
+            "needs *B {|more space }on the * filesystem",
             "You don't have enough free space in",
         ),
         explains=("download_corrupt", "apt_repo_key_rotated"),
@@ -77,6 +83,7 @@ SIGNATURES = (
         certain=(
             "are you root?",
             "requested operation requires superuser privilege",
+            "This command has to be run with superuser privileges",
             "Missing sudo password",
             "Incorrect sudo password",
             "sudo: a password is required",
@@ -93,7 +100,12 @@ SIGNATURES = (
         "tls_untrusted",
         "The server's certificate is not trusted",
         "Install ca-certificates, and the authority of any proxy or mirror that signs with its own.",
-        certain=("Certificate verification failed", "CERTIFICATE_VERIFY_FAILED", "SSL certificate problem"),
+        certain=(
+            "Certificate verification failed",
+            "CERTIFICATE_VERIFY_FAILED",
+            "SSL certificate problem",
+            "Curl error (60)",
+        ),
         explains=("repository_unreachable", "repository_missing"),
     ),
     Signature(
@@ -109,27 +121,84 @@ SIGNATURES = (
             "Failed to fetch * {407|500|502|503|504|Connection failed|Connection timed out}",
             "<url* error",
             "HTTP Error {407|500|502|503|504}",
+            When(_NO_ANSWER, beside=_DNF_GAVE_UP),
+            When("Status code: {407|500|502|503|504} for", beside=_DNF_GAVE_UP),
         ),
+        likely=("Cannot find a valid baseurl for repo", "Curl error ({5|6|7})"),
+        possible=("Failed to download metadata for repo",),
+        confirm="Fetch the address with curl from the same host or container. A retired release fails alike.",
         explains=("package_not_found", "repository_missing"),
     ),
     Signature(
         "repository_missing",
         "The server does not have the repository or file",
         "Check the version that you named against what the vendor or your mirror publishes for this distribution.",
-        certain=("{does not have|no longer has} a Release file", "Failed to fetch * {403|404}", "HTTP Error {403|404}"),
+        certain=(
+            "{does not have|no longer has} a Release file",
+            "Failed to fetch * {403|404}",
+            "HTTP Error {403|404}",
+            When("Status code: {403|404} for", beside=_DNF_GAVE_UP),
+            When("HTTPS Error {403|404}", beside=_DNF_GAVE_UP),
+        ),
         explains=("package_not_found",),
     ),
     Signature(
         "download_corrupt",
         "A download does not match its checksum",
         "Run again. If it persists, a mirror or proxy holds a damaged or outdated copy.",
-        certain=("Hash Sum mismatch", "File has unexpected size", "The checksum for * did not match"),
+        certain=(
+            "Hash Sum mismatch",
+            "File has unexpected size",
+            "The checksum for * did not match",
+            "repository * has incorrect checksum",
+        ),
+    ),
+    Signature(
+        "dkms_package_missing",
+        "No repository has the dkms that the driver needs",
+        "On RHEL and its rebuilds, enable EPEL, and bring a mirror of it up to date. On Ubuntu, NVIDIA's repository "
+        "has a newer dkms than the distribution.",
+        certain=(
+            "nothing provides dkms",
+            "{No match for argument:|Unable to find a match:|Failed dependencies:} dkms",
+            "No package dkms available",
+            When("Requires: dkms", beside=("Error: Package:",)),
+            "Depends: dkms {|(>= *) }but {it is not installable|* is to be installed}",
+        ),
+        likely=("dkms: {|command }not found",),
+        confirm="If a repository has it already, install it.",
+        # dnf goes on to list the same package in every stream that is not enabled.
+        explains=("dnf_modular_filtering",),
+    ),
+    Signature(
+        "dnf_modular_filtering",
+        "The enabled module stream hides the package",
+        "Run `dnf module reset nvidia-driver`, and enable one stream that `dnf module list nvidia-driver` shows. "
+        "Enterprise Linux 10 needs none: there, remove the repository that brings them.",
+        certain=(
+            "All matches were filtered out by modular filtering",
+            "nothing provides requested module(*",
+            "All matches for argument '*' in module '*' are not active",
+            "not possible to switch enabled streams",
+            "would result in switching of module",
+            "Cannot enable {more|multiple} streams {from|for} module",
+        ),
+        likely=(
+            "is filtered out by modular filtering",
+            "{missing|broken} groups or modules: nvidia-driver*",
+            "No available modular metadata for modular package",
+            When("Modular dependency {problem|problems}", beside=("module{ |(}nvidia-driver:*",)),
+        ),
+        confirm="dnf also lists other streams' packages beside an unrelated conflict, so read the first problem.",
+        explains=("package_not_found",),
     ),
     Signature(
         "package_not_found",
         "No repository has the package",
         "Check the name and version that you asked for; plan.yml lists the packages and repositories.",
         certain=("Unable to locate package", "has no installation candidate", "Version '*' for '*' was not found"),
+        possible=("Error: Unable to find a match", "No package * available."),
+        confirm="`dnf repolist` shows which repositories are enabled.",
     ),
     Signature(
         "package_conflict",
@@ -141,6 +210,9 @@ SIGNATURES = (
             "Held packages were changed",
             "E: Unmet dependencies",
             "trying to overwrite '*', which is also in package",
+            "conflicts with file from package",
         ),
+        possible=("but none of the providers can be installed", "cannot install both * and"),
+        confirm="The last line of each of dnf's problems names what is missing or in the way.",
     ),
 )

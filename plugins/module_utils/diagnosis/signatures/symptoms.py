@@ -26,6 +26,9 @@ SIGNATURES = (
             "{ERROR: could not|Failed to} insert {module|'*}",
             "Unable to load the kernel module",
             "failed to load nvidia-peermem module",
+            "Failed loading kernel module",
+            "Loading {HCA driver and Access Layer|Mellanox * driver}:{| }[FAILED",
+            "Unable to load the '*' kernel module",
             "None of the NVIDIA devices were initialized",
         ),
         last_resort=True,
@@ -44,7 +47,7 @@ SIGNATURES = (
         certain=(
             "couldn't communicate with the NVIDIA driver",
             "NVML_ERROR_DRIVER_NOT_LOADED",
-            "NVML: Driver Not Loaded",
+            "NVML{| error}: Driver Not Loaded",
         ),
         last_resort=True,
     ),

@@ -29,6 +29,9 @@ _TIMEOUT = (
     "Failed to modify QP{| *} to RTR",
     "Unable to Connect the HCA's through the link",
 )
+_LOCAL_IPV4_GID = "local{| }GID ::ffff:*"
+# The GID is one that can be routed, or the link is InfiniBand, which needs none.
+_GID_IS_SOUND = (_LOCAL_IPV4_GID, "NET/IB : Using [0]*/IB", "exceeded on *:*/IB", "Link type : IB")
 _ACS_ON = "ACSCtl: SrcValid* TransBlk* ReqRedir+"
 _ACS_OFF = "ACSCtl: SrcValid- TransBlk- ReqRedir-"
 _INTEL_FAULT = "DMAR:{| }[DMA {Read|Write}{|*| *} Request device"
@@ -90,14 +93,16 @@ SIGNATURES = (
             "RLIMIT_MEMLOCK {(*) exceeded|too small}",
         ),
         likely=(
-            "{ibv|ibv_exp|mlx5dv}_{reg_mr|create_cq|create_qp|devx_umem_reg}...Cannot allocate memory",
+            "{ibv|ibv_exp|mlx5dv}_{reg_mr|create_cq|create_qp|create_srq|devx_umem_reg}...Cannot allocate memory",
             "{Failed|Unable} to register {memory|mr}...Cannot allocate memory",
             "Couldn't allocate MR with error=12",
+            "ibv_{reg_mr|create_cq|create_qp}...errno{ |=|: }12",
         ),
         possible=(
             When("Couldn't allocate MR", unless=("Couldn't allocate MR with error",)),
             # Older NCCL does not print the error.
             When("Call to ibv_{reg_mr|create_cq|create_qp} failed", unless=("Call to ibv_* failed with",)),
+            "Couldn't create CQ",
             "max locked memory (kbytes, -l) {64|8192|65536}",
         ),
         confirm="If the job's limit is unlimited already, look for a full BAR1 or a container's memory limit.",
@@ -109,13 +114,20 @@ SIGNATURES = (
         "verify.yml finds it.",
         certain=("this error occurs when the incorrect GID index", When("localGid fe80:*", beside=_TIMEOUT)),
         likely=(
-            *_TIMEOUT,
+            *(When(timeout, unless=_GID_IS_SOUND) for timeout in _TIMEOUT),
+            When("local{| }GID ::ffff:169.254.*", beside=_TIMEOUT),
+            When("remote{ GID |Gids}fe80:*", beside=(_LOCAL_IPV4_GID,)),
+            "Found Incompatibility issue with GID types",
             "ibv_{modify_qp|create_ah}...{Network is unreachable|No data available|No such device}",
             "read failed in ncclIbRoceGetVersionNum",
             "Invalid GID index",
             "ibv_modify_qp failed with * Invalid argument, on dev *, curr state INIT, next state RTR",
         ),
-        possible=("{Failed|Unable} to create AH",),
+        possible=(
+            "{Failed|Unable} to create AH",
+            When(_LOCAL_IPV4_GID, beside=_TIMEOUT),
+            When("NET/IB : Using .../RoCE", beside=_TIMEOUT),
+        ),
         confirm="Any timeout on the fabric prints the same. A wrong GID fails at once, every time, and only on RoCE.",
     ),
     Signature(
@@ -123,7 +135,8 @@ SIGNATURES = (
         "Packets do not get from one NIC to the other",
         "Check the ports, routes, MTU and flow control between the two NICs. Where rails are not joined, set "
         "NCCL_CROSS_NIC=0.",
-        possible=_TIMEOUT,
+        likely=tuple(When(timeout, beside=_GID_IS_SOUND) for timeout in _TIMEOUT),
+        possible=(*_TIMEOUT, "this error occurs when NICs are not cross-rail connected"),
         confirm="fabric.yml tries each pair of NICs with the right GID.",
     ),
 )

@@ -11,3 +11,9 @@ def refused(module: str, error: str) -> str:
 
 def cuda_error(number: str) -> str:
     return f"{{CUDA error |CUDA error: |CUDA failure |cuda runtime error (|cuInit: |cuInit failed: }}{number}"
+
+
+def xid(*numbers: int) -> str:
+    """An Xid as the driver logs it for a GPU, a MIG instance or a clean-up, and as the device plugin repeats it."""
+    forms = "Xid (*): |Xid (* GPU-I:*): |Xid (* GPU-I:* GPU-CI:*): |NVRM: Xid |previous Xid |XidCriticalError: Xid="
+    return f"{{{forms}}}{{{'|'.join(map(str, numbers))}}}"

@@ -213,11 +213,10 @@ none:
   - "DMAR: [DMA Read] Request device [00:02.0] fault addr 0 [fault reason 06] PTE Read access is not set"
   - "xhci_hcd 0000:05:00.3: AMD-Vi: Event logged [IO_PAGE_FAULT domain=0x000d address=0x1000 flags=0x0000]"
   - "ACSCap: SrcValid+ TransBlk+ ReqRedir+ CmpltRedir+\nACSCtl: SrcValid- TransBlk- ReqRedir- CmpltRedir-"
-  - "NVRM: Xid (PCI:0000:3b:00): 13, pid=79, Graphics Exception\nNVRM: Xid (PCI:0000:3b:00): 790, unheard of"
+  - "NVRM: Xid (PCI:0000:3b:00): 790, unheard of"
   - "EAL: No free 2048 kB hugepages reported on node 1\nEAL: No available 1048576 kB hugepages reported"
   - "DPDK found 10 GPUs:"
   - "Waiting for cache lock: Could not get lock /var/lib/dpkg/lock-frontend. It is held by process 812"
-  - "request to query NVSwitch device information failed [NV_WARN_NOTHING_TO_DO]\nFailed to start NVIDIA fabric manager"
   - "NCCL INFO NET/IB : GPU Direct RDMA Enabled for HCA 0 'mlx5_0'\nNCCL INFO NET/IB : GPU Direct RDMA Disabled for HCA 1"
   - "test.c:3:5: error: implicit declaration of function 'foo'"
   - |-

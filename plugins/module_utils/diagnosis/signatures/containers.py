@@ -1,0 +1,53 @@
+"""Faults in giving a GPU to a container."""
+
+from __future__ import annotations
+
+from ..signature import Signature
+
+_NO_CDI_VENDOR = "failed to discover GPU vendor from CDI"
+
+SIGNATURES = (
+    Signature(
+        "container_toolkit_missing",
+        "The container engine does not have NVIDIA's runtime",
+        "Install the NVIDIA Container Toolkit, run `nvidia-ctk runtime configure --runtime=docker` (or containerd, or "
+        "crio), and restart the engine.",
+        certain=(
+            "could not select device driver {*'*'|*nvidia*} with capabilities",
+            "Unknown runtime specified nvidia",
+            "unknown or invalid runtime name: nvidia",
+            "no runtime for *nvidia* is configured",
+            "RuntimeHandler *nvidia* not supported",
+            "nvidia-container-{runtime|toolkit|cli}*: executable file not found",
+            "{exec|stat} *nvidia-container-{runtime|toolkit|cli}*: no such file",
+        ),
+        likely=(_NO_CDI_VENDOR,),
+        possible=(
+            "did you configure the NVIDIA Container Toolkit",
+            "did you set the docker default runtime to 'nvidia'",
+            "The NVIDIA Driver was not detected. GPU functionality will not be available",
+        ),
+        confirm="`nvidia-ctk --version` shows whether it is installed, and `docker info` lists the runtimes. "
+        "A container that did not ask for a GPU gets none.",
+    ),
+    Signature(
+        "cdi_device_unresolvable",
+        "The CDI specification of the GPUs is missing or out of date",
+        "Run `nvidia-ctk cdi generate --output=/var/run/cdi/nvidia.yaml`, and delete any older one in /etc/cdi. If "
+        "`nvidia-ctk cdi list` shows the device, the engine reads another folder or is too old for the file.",
+        certain=("unresolvable CDI devices", "failed to stat CDI host device"),
+        likely=("CDI device injection failed", "failed to inject CDI devices"),
+        possible=(_NO_CDI_VENDOR,),
+        confirm="`nvidia-ctk cdi list` must name the device that the container asks for.",
+    ),
+    Signature(
+        "container_lost_gpu_access",
+        "A running container has lost its GPUs",
+        "Create the container again. So that `systemctl daemon-reload` cannot take them away, give it the GPUs through "
+        "CDI or with --device for each node, and run `nvidia-ctk system create-dev-char-symlinks --create-all`.",
+        likely=("Failed to initialize NVML: Unknown Error",),
+        possible=("/dev/nvidia{ctl|0|-uvm}{|'}: Operation not permitted",),
+        confirm="nvidia-smi then still works on the host; if it fails there too, diagnose the output of dmesg. If a "
+        "new container fails at once, look for no-cgroups = true in the toolkit's config.toml.",
+    ),
+)
