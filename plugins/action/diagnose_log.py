@@ -8,9 +8,8 @@ from typing import Any
 from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 
-from ..module_utils.diagnosis.engine import diagnose
 from ..module_utils.errors import HostError
-from ..plugin_utils.logfile import read_log
+from ..plugin_utils.logfile import findings_of, read_log
 from ..plugin_utils.report.publish import show
 from ..plugin_utils.report.terminal import render_findings
 
@@ -22,7 +21,7 @@ class ActionModule(ActionBase):
         result: dict[str, Any] = super().run(tmp, task_vars)
         _validation, options = self.validate_argument_spec({"path": {"type": "path", "required": True}})
         try:
-            findings = diagnose(read_log(Path(options["path"])))
+            findings = findings_of(read_log(Path(options["path"])), options["path"])
         except HostError as error:
             raise AnsibleActionFail(error.message) from error
         show(*render_findings(findings), "")

@@ -7,8 +7,9 @@ DOCUMENTATION = r"""
 name: diagnose
 short_description: Find the causes of failure in a log
 description:
-  - Looks for the messages of known faults of the NVIDIA driver, RDMA, GDRCopy, DPDK, DKMS, apt and their like.
+  - Looks for the messages of known faults of the NVIDIA driver, RDMA, NCCL, containers, DKMS, apt, dnf and their like.
   - Prefixes from dmesg, the journal, syslog and pod logs, wrapped lines, CRLF and colour codes make no difference.
+  - If a part of the log is not text, it warns, or fails if the rest shows no fault.
   - For a large or compressed file, use M(gpudirect.rdma.diagnose_log).
 author: The gpudirect.rdma maintainers (!UNKNOWN)
 options:
@@ -45,16 +46,23 @@ from collections.abc import Callable, Sequence
 
 from ansible.errors import AnsibleFilterError
 
-from ..module_utils.diagnosis import engine
+from ..module_utils.diagnosis.engine import Finding
+from ..module_utils.errors import HostError
+from ..plugin_utils.logfile import findings_of
 
 
-def diagnose(log: object) -> list[engine.Finding]:
+def diagnose(log: object) -> list[Finding]:
     if isinstance(log, (str, bytes)):
-        return engine.diagnose(log)
-    if isinstance(log, Sequence) and all(isinstance(line, str) for line in log):
-        return engine.diagnose("\n".join(log))
-    # Formatting an undefined variable raises Ansible's own error, which names it.
-    raise AnsibleFilterError(f"diagnose takes text or a list of lines, not {type(log).__name__}: {log!s:.60}")
+        text = log
+    elif isinstance(log, Sequence) and all(isinstance(line, str) for line in log):
+        text = "\n".join(log)
+    else:
+        # Formatting an undefined variable raises Ansible's own error, which names it.
+        raise AnsibleFilterError(f"diagnose takes text or a list of lines, not {type(log).__name__}: {log!s:.60}")
+    try:
+        return findings_of(text, "The log")
+    except HostError as error:
+        raise AnsibleFilterError(error.message) from error
 
 
 class FilterModule:

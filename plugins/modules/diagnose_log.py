@@ -10,6 +10,8 @@ description:
   - Reads a log on the controller, prints each cause that it shows with its evidence and fix, and returns them.
   - The file may be compressed with gzip, xz or bzip2, and may hold up to 500 MB once unpacked.
   - It fails only when it cannot read the file. A finding is no failure.
+  - If a part of the file is not text, such as an archive's compressed member, it warns, or fails if the rest shows no
+    fault.
 author: The gpudirect.rdma maintainers (!UNKNOWN)
 options:
   path:

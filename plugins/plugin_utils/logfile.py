@@ -1,4 +1,4 @@
-"""Reads a saved log on the controller, compressed or not, up to a stated size."""
+"""Reads a saved log on the controller, compressed or not, up to a stated size, and says what it could not search."""
 
 from __future__ import annotations
 
@@ -7,13 +7,17 @@ import gzip
 import io
 import lzma
 import re
+import string
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
+from ansible.utils.display import Display
+
+from ..module_utils.diagnosis.engine import Finding, diagnose, utf8
 from ..module_utils.errors import HostError
 
 LIMIT = 500_000_000
@@ -22,8 +26,15 @@ _OPENERS: tuple[Callable[..., Any], ...] = (gzip.open, bz2.open, partial(lzma.op
 # Less than a header, which they would call cut short.
 _SHORTEST = 12
 # A tenth of packed data is such bytes, and a log has next to none. A crash leaves NULs, and so does UTF-16.
-_CONTROL = re.compile(rb"[\x01-\x06\x0e-\x1a\x1c-\x1f]")
+_CONTROL_CODES = r"\x01-\x06\x0e-\x1a\x1c-\x1f"
+_CONTROL = re.compile(f"[{_CONTROL_CODES}]".encode())
 _MOST_CONTROL = 0.05
+# Half of packed data is a control code or not UTF-8. Text, even in Latin-1, seldom has eight of those so close.
+_ODD = f"{_CONTROL_CODES}\N{REPLACEMENT CHARACTER}"
+_PACKED = re.compile(f"[{_ODD}](?:[^{_ODD}]{{0,11}}[{_ODD}]){{7}}")
+_PLAIN = string.printable.encode() + b"\0\x1b"
+_PIECE = 1 << 20
+_OVERLAP = 1 << 10
 
 
 def read_log(path: Path, limit: int = LIMIT) -> bytes:
@@ -35,8 +46,8 @@ def read_log(path: Path, limit: int = LIMIT) -> bytes:
     # Searched as it is, it would show no fault whatever it holds.
     if len(_CONTROL.findall(start)) > _MOST_CONTROL * len(start):
         raise HostError(
-            f"{path} is not text. Unpack a zip archive, a 7z archive, zstd, lz4 or a file that is compressed twice. "
-            "For a binary journal, save the output of `journalctl --file`."
+            f"{path} is not text. Unpack a zip archive, a 7z archive, zstd, lz4, lzma or a file that is compressed "
+            "twice. For a binary journal, save the output of `journalctl --file`."
         )
     if not log or log.isspace():
         raise HostError(f"{path} is empty.")
@@ -47,11 +58,39 @@ def read_log(path: Path, limit: int = LIMIT) -> bytes:
     return log
 
 
+def findings_of(log: str | bytes, name: str) -> list[Finding]:
+    """Diagnose a log, and return nothing only if all of it could be searched."""
+    data = utf8(log)
+    findings = diagnose(data)
+    if not _is_all_text(data):
+        problem = (
+            f"{name} holds data that is not UTF-8 text, such as an archive's compressed or binary member, and that "
+            "part was not searched. Unpack it, and diagnose each log by itself."
+        )
+        if not findings:
+            raise HostError(problem)
+        Display().warning(problem)
+    return findings
+
+
+def _is_all_text(data: bytes) -> bool:
+    pieces = (data[start : start + _PIECE + _OVERLAP] for start in range(0, len(data), _PIECE))
+    return not any(piece.translate(None, _PLAIN) and _PACKED.search(piece.decode(errors="replace")) for piece in pieces)
+
+
 def _unpacked(path: Path, size: int) -> bytes:
     with path.open("rb") as file:
-        data = file.read(max(size, 1 << 20))
+        data = _read(file, size)
     # Each library knows its own format.
     for opener in _OPENERS if len(data) > _SHORTEST else ():
         with suppress(OSError, lzma.LZMAError):
-            return bytes(opener(io.BytesIO(data)).read(size))
+            return _read(opener(io.BytesIO(data)), size)
     return data
+
+
+def _read(file: IO[bytes], size: int) -> bytes:
+    """Stop once past `size`. Asking for all of it at once would reserve that much memory, however small the file."""
+    data = io.BytesIO()
+    while data.tell() < size and (piece := file.read(_PIECE)):
+        data.write(piece)
+    return data.getvalue()

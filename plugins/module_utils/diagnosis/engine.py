@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
@@ -13,6 +14,8 @@ from .signature import Sign, Signature, When
 from .table import SIGNATURES
 
 _EVIDENCE_MESSAGES = 4
+# `journalctl -o json` writes a message as its bytes' numbers if it has a colour code or is not UTF-8.
+_JOURNAL_BYTES = re.compile(rb'"MESSAGE"\s*:\s*\[[\d\s,\[\]]+')
 
 
 class Finding(TypedDict):
@@ -36,7 +39,7 @@ class _Suspect:
 
 def diagnose(text: str | bytes) -> list[Finding]:
     """Return nothing for a log that shows no known fault. A log's silence is no proof of health."""
-    found = find(_PHRASES, _utf8(text))
+    found = find(_PHRASES, _JOURNAL_BYTES.sub(_spelt_out, utf8(text)))
     suspects = [suspect for signature in SIGNATURES.values() if (suspect := _suspect(signature, found))]
     causes = [suspect for suspect in suspects if not suspect.signature.last_resort]
     standing: list[_Suspect] = []
@@ -51,10 +54,14 @@ def fix_for(cause: str) -> str:
     return SIGNATURES[cause].fix
 
 
-def _utf8(text: str | bytes) -> bytes:
+def utf8(text: str | bytes) -> bytes:
     if isinstance(text, bytes) and text.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         text = text.decode("utf-16", errors="replace")
-    return text.encode(errors="replace") if isinstance(text, str) else text
+    return text.encode(errors="surrogatepass") if isinstance(text, str) else text
+
+
+def _spelt_out(numbers: re.Match[bytes]) -> bytes:
+    return b'"MESSAGE":"%b"' % bytes(int(number) % 256 for number in re.findall(rb"\d{1,3}", numbers[0]))
 
 
 def _signs(signature: Signature) -> Iterator[tuple[_Confidence, When]]:
