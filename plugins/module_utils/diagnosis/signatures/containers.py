@@ -36,7 +36,11 @@ SIGNATURES = (
         "Run `nvidia-ctk cdi generate --output=/var/run/cdi/nvidia.yaml`, and delete any older one in /etc/cdi. If "
         "`nvidia-ctk cdi list` shows the device, the engine reads another folder or is too old for the file.",
         certain=("unresolvable CDI devices", "failed to stat CDI host device"),
-        likely=("CDI device injection failed", "failed to inject CDI devices"),
+        likely=(
+            "CDI device injection failed",
+            "failed to inject CDI devices",
+            "crun: cannot stat '*{nvidia|libcuda}*.so.*: No such file",
+        ),
         possible=(_NO_CDI_VENDOR,),
         confirm="`nvidia-ctk cdi list` must name the device that the container asks for.",
     ),

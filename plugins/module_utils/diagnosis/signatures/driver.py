@@ -172,7 +172,7 @@ SIGNATURES = (
         "The GPU's firmware stopped answering",
         "Drain the host and power-cycle it. If it recurs, move to the newest driver of the branch.",
         certain=(xid(119, 120), "waiting for RPC {|response }from {|GPU* }GSP*"),
-        likely=(xid(62), "GSP task exception"),
+        likely=("GSP task exception",),
         confirm="An Xid earlier in the log may be the reason that it stopped.",
         explains=("gpu_program_fault",),
     ),

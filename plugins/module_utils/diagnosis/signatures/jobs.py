@@ -7,7 +7,7 @@ from ..signature import Signature, When
 # Docker's, Podman's and libvirt's default bridges, and link-local addresses.
 _LOCAL_ONLY = "{172.17.|10.88.|192.168.122.|169.254.|fe80:}*"
 # The port in angle brackets tells NCCL's message from any other program's.
-_NCCL_CONNECT = "{Connect to *<*>|Call to connect|socketPollConnect: connect} {failed :|failed:|returned}"
+_NCCL_CONNECT = "{Connect to *<*>|Call to connect|socket*Connect: connect} {failed : |failed: |returned |returned *(}"
 _NO_SPACE = "No space left on device"
 
 SIGNATURES = (
@@ -50,7 +50,7 @@ SIGNATURES = (
             f"Connect to {_LOCAL_ONLY}<*> {{failed|returned}}",
             f"_connect] connect() to {_LOCAL_ONLY} failed",
             f"dest_addr={_LOCAL_ONLY}) failed",
-            f"{_NCCL_CONNECT} {{No route to host|Network is unreachable}}",
+            f"{_NCCL_CONNECT}{{No route to host|Network is unreachable}}",
             "_connect] connect() to * failed: {No route to host|Network is unreachable}",
             "Open MPI process but cannot find a corresponding process",
             "part of this Open MPI job), but it is from an IP address",
@@ -58,7 +58,7 @@ SIGNATURES = (
             When("remote=[127.0.*", beside=("connectFullMesh failed",)),
         ),
         possible=(
-            f"{_NCCL_CONNECT} {{Connection timed out|Software caused connection abort}}",
+            f"{_NCCL_CONNECT}{{Connection timed out|Software caused connection abort}}",
             "_connect] connect() to * failed",
             "Open MPI failed to TCP connect to a peer",
             "connectFullMesh failed",

@@ -100,6 +100,7 @@ SIGNATURES = (
             "repository_missing",
             "driver_too_old_for_kernel",
             "driver_too_old_for_compiler",
+            "dnf_modular_filtering",
         ),
     ),
     Signature(

@@ -6,7 +6,7 @@ from ..signature import Signature, When
 from .wording import cuda_error
 
 # With no NVSwitch the service has nothing to do, and says so as it fails.
-_NO_NVSWITCH = ("NVSwitch ...NV_WARN_NOTHING_TO_DO", "NVSwitch driver failed with error:{| }WARNING Nothing to do")
+_NO_NVSWITCH = ("NVSwitch ...NV_WARN_NOTHING_TO_DO", "failed with error:{| }WARNING Nothing to do")
 _NVLS_FAILURE = "nvls.cc:* {|(*) }NCCL WARN Cuda failure"
 
 SIGNATURES = (

@@ -73,6 +73,7 @@ container_toolkit_missing:
   - 'exec: "nvidia-container-runtime-hook": executable file not found in $PATH'
   - "failed to discover GPU vendor from CDI: no known GPU vendor found"
 cdi_device_unresolvable:
+  - "Error: crun: cannot stat `/usr/lib64/libcuda.so.570.86.15`: No such file or directory"
   - "CDI device injection failed: unresolvable CDI devices management.nvidia.com/gpu=0"
   - 'failed to stat CDI host device "/dev/nvidia-uvm": no such file or directory'
 container_lost_gpu_access:
@@ -83,6 +84,8 @@ shm_too_small:
   - "NCCL WARN Error while creating shared memory segment /dev/shm/nccl-a1 (size 4096)"
   - "RuntimeError: unable to write to file </torch_7_8_0>: No space left on device (28)"
 socket_wrong_interface:
+  - "socketPollConnect: Connect to 192.0.2.7<4100> returned 113(No route to host) errno 115"
+  - "socketStartConnect: connect returned Network is unreachable, exceeded error retry count (35)"
   - "NCCL WARN Net : Connect to 192.0.2.7<4100> failed : No route to host"
   - "socketPollConnect: connect to 172.17.0.1<4100> returned Connection refused, exceeded error retry count"
   - "include/socket.h:360 WARN Call to connect failed : Connection timed out"
