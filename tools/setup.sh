@@ -40,7 +40,7 @@ venv() {
 
 programs() {
     local -A package_of=(
-        [git]=git [gpg]=gpg [gpg-agent]=gpg-agent [gpgv]=gpgv [grub-script-check]=grub-common
+        [cc]=gcc [git]=git [gpg]=gpg [gpg-agent]=gpg-agent [gpgv]=gpgv [grub-script-check]=grub-common
         [make]=make [shellcheck]=shellcheck [ssh]=openssh-client [zstd]=zstd
     )
     # Ubuntu has Chromium only as a snap. Without it, the tests of the report's page skip.
@@ -49,6 +49,7 @@ programs() {
     fi
     local program missing=()
     [[ -d /usr/share/fonts/truetype/dejavu ]] || missing+=(fonts-dejavu-core)
+    [[ -e /usr/include/infiniband/verbs.h ]] || missing+=(libibverbs-dev libc6-dev)
     for program in "${!package_of[@]}"; do
         have "$program" || missing+=("${package_of[$program]}")
     done

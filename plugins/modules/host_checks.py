@@ -97,7 +97,9 @@ checks:
       type: list
       elements: str
 pairs:
-  description: Each GPU's nearest NIC port, with the class of the path and its ceiling in Gb/s.
+  description:
+    - Each GPU's NIC ports, its best first, with the class of the path and its ceiling in Gb/s.
+    - C(loopback_gbps) is null unless the pair was proven.
   returned: success
   type: list
   elements: dict
@@ -112,6 +114,7 @@ pairs:
       gid_index: 3
       ceiling_gbps: 400.0
       limited_by: "mlx5_0:1"
+      loopback_gbps: {host: {write: 380, read: 370}, peermem: {write: 375, read: 360}}
 nccl_ib_hca:
   description: The value of C(NCCL_IB_HCA) that selects those ports. Empty when none is active.
   returned: success

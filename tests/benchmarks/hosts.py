@@ -59,6 +59,8 @@ def measure(folder):
         converged, modules = counted(host, folder, "site.yml")
         yield Figure("Converged site.yml: changed tasks", converged.changed, 0)
         yield Figure("Converged site.yml: remote module runs", modules, 4)
+        proof = re.search(r"It took ([\d.]+) s", converged.check("rdma_loopback")["evidence"])
+        yield Figure("rdma_loopback on one pair, Soft-RoCE's work included: seconds", float(proof[1]), 2)
         results = re.search(r" ok=(\d+) .* skipped=(\d+)", converged.output)
         yield Figure("Converged site.yml: task results, skipped ones included", sum(map(int, results.groups())), 40)
         yield Figure(

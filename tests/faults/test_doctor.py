@@ -62,7 +62,7 @@ FAULTS = (
     ),
     Fault(
         "peermem_stub",
-        "peermem rdma_path dpdk_gpudev_test",
+        "peermem rdma_path dpdk_gpudev_test rdma_loopback",
         f"rmmod nvidia_peermem; mv /usr/src/ofa_kernel /usr/src/hidden {REBUILD_DRIVER}",
         f"mv /usr/src/hidden /usr/src/ofa_kernel {REBUILD_DRIVER} modprobe nvidia-peermem",
     ),

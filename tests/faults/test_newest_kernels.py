@@ -5,7 +5,7 @@ import pytest
 from tests.faults.looking import install_the_newest_kernel, loaded_modules, newest_kernel, read
 
 # The lab's GPU cannot compute. It has no firmware either, for which the open modules log an Xid.
-NEED_A_GPU = {"driver_answers", "gpu_health", "cuda_kernel", "gdrcopy_sanity"}
+NEED_A_GPU = {"driver_answers", "gpu_health", "cuda_kernel", "gdrcopy_sanity", "rdma_loopback"}
 
 
 @pytest.mark.parametrize(

@@ -11,12 +11,12 @@ from .host import Host, ansible_environment
 from .system import say
 
 STAND_INS = {
-    "hardware": "The GPU and the NIC are emulated PCI devices that compute and send nothing.",
+    "hardware": "The GPU is emulated, and its memory is host memory. The NIC is Soft-RoCE, shown as a ConnectX.",
     "repositories": "NVIDIA's driver, CUDA, DOCA-OFED, GDRCopy and DPDK are small programs of the lab's, from its own "
     "signed repositories.",
     "distribution": "The host says that it is Ubuntu, and is Debian 12.",
 }
-REAL = "SSH, apt, DKMS, GRUB, the initramfs, the reboot, the kernel, its IOMMU and systemd are real."
+REAL = "SSH, apt, DKMS, GRUB, the initramfs, the reboot, the kernel, its IOMMU, systemd and libibverbs are real."
 
 
 def main() -> None:

@@ -6,7 +6,7 @@ import re
 def test_the_host_is_verified_by_all_three_proofs(report):
     passed = {check["id"] for check in report["checks"] if check["status"] == "pass"}
     assert report["status"] == "verified"
-    assert {"gdrcopy_sanity", "dpdk_gpudev_test", "cuda_kernel", "peermem", "iommu"} <= passed
+    assert {"rdma_loopback", "gdrcopy_sanity", "dpdk_gpudev_test", "cuda_kernel", "peermem", "iommu"} <= passed
 
 
 def test_the_driver_is_the_proprietary_580(host):

@@ -1,6 +1,6 @@
 """NVIDIA's real driver and CUDA, and the real DPDK, on a GPU that cannot compute."""
 
-NEED_A_GPU = {"driver_answers", "gdrcopy_sanity", "dpdk_gpudev_test", "cuda_kernel"}
+NEED_A_GPU = {"driver_answers", "gdrcopy_sanity", "dpdk_gpudev_test", "cuda_kernel", "rdma_loopback"}
 
 
 def test_exactly_the_checks_that_need_a_gpu_fail(report):

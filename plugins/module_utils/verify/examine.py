@@ -29,7 +29,7 @@ def examine(params: Mapping[str, Any], runner: Runner, _changes: Changes) -> dic
         host = Host(survey(tree, runner, owned=params["owned"]), tree, runner, wanted, params["timeout"])
         return {
             "checks": [check.to_dict() for check in suite.run(host)],
-            "pairs": [pair.to_dict() for pair in host.pairs],
+            "pairs": [{**pair.to_dict(), "loopback_gbps": host.rates.get(pair)} for pair in host.pairs],
             "nccl_ib_hca": nccl_ib_hca(host.pairs),
             "ansible_facts": {"gpudirect": asdict(host.survey)},
         }

@@ -55,7 +55,7 @@ def peermem(host: Host) -> Check:
 
 def _why_peermem_is_not_needed(host: Host) -> str | None:
     planned, modules = host.wanted.get("rdma_path"), host.survey.modules
-    if reason := _why_no_rdma(host):
+    if reason := why_no_rdma(host):
         return reason
     if host.wanted.strict:
         return None if planned == "peermem" else "The plan does not use it."
@@ -72,7 +72,7 @@ def _loads_peermem_at_boot(host: Host) -> bool:
     return any(line.strip().replace("-", "_") == "nvidia_peermem" for line in lines)
 
 
-def _why_no_rdma(host: Host) -> str | None:
+def why_no_rdma(host: Host) -> str | None:
     if not host.nics:
         return "There is no RDMA NIC, so nothing can reach GPU memory from the network."
     return None if host.wanted.get("rdma_possible", True) else str(host.wanted.get("rdma_reason"))
@@ -84,7 +84,7 @@ def rdma_path(host: Host) -> Check:
         present = ", ".join(each.name for each in host.survey.rdma)
         fix = f"Correct it, or bring the NIC back. The host has {present or 'no RDMA device'}."
         return failed("rdma_path", summary, cause="no_rdma_device", fix=fix)
-    if reason := _why_no_rdma(host):
+    if reason := why_no_rdma(host):
         return skipped("rdma_path", reason)
     if not (host.survey.live or (host.tree.exists("/proc/modules") and host.tree.exists("/sys/class"))):
         return host.unreadable("rdma_path", "the loaded modules and RDMA devices")
@@ -111,7 +111,7 @@ def rdma_path(host: Host) -> Check:
     if not ready:
         summary = "The NIC has no way into GPU memory: neither nvidia-peermem nor DMA-BUF."
         return known_fault("rdma_path", summary, "gpu_memory_not_registrable", evidence=evidence)
-    summary = f"Everything is in place for {' and '.join(ready)}. fabric.yml proves it with real traffic."
+    summary = f"Everything is in place for {' and '.join(ready)}."
     return passed("rdma_path", summary, evidence=evidence)
 
 

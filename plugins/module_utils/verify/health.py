@@ -16,7 +16,7 @@ _APPLICATION_XIDS = (13, 31, 43, 45, 68, 109)
 _XID_CAUSES = ("gpu_memory_error", "nvlink_error", "gpu_firmware_hung", "vgpu_needs_guest_driver")
 _SXID = re.compile(r"SXid \((?:PCI:)?([0-9a-f:.]+)\): \d+, (Fatal|Non-fatal).*", re.IGNORECASE)
 # Intel's and AMD's IOMMUs, which leave the domain 0000 out in some kernels.
-_DMA_FAULT = re.compile(r".*(?:DMAR: \[DMA \w+[^\]]*\] Request device|IO_PAGE_FAULT).*")
+_DMA_FAULT = re.compile(r"DMAR: \[DMA \w+[^\]]*\] Request device|IO_PAGE_FAULT")
 _FAULTING_DEVICE = re.compile(r"(?:0x)?(?:([0-9a-f]{4}):)?(?:0x)?([0-9a-f]{2}):(?:0x)?([0-9a-f]{2}\.[0-7])\b")
 _EVIDENCE_LINES = 10
 
@@ -61,18 +61,22 @@ def dma_faults(host: Host) -> Check:
         return skipped("dma_faults", "There is no GPU or NIC.")
     if host.kernel_log is None:
         return skipped("dma_faults", "The kernel's log could not be read.")
-    blocked = {
-        line: address
-        for line in host.kernel_log.splitlines()
-        if _DMA_FAULT.match(line)
-        for domain, bus, function in _FAULTING_DEVICE.findall(line)
-        if (address := f"{domain or '0000'}:{bus}:{function}") in ours
-    }
+    blocked = blocked_dma(host.kernel_log, ours)
     if devices := tuple(sorted(set(blocked.values()))):
         summary = f"Since this boot, the IOMMU has blocked DMA of {', '.join(devices)}."
         evidence = "\n".join(list(blocked)[-_EVIDENCE_LINES:])
         return known_fault("dma_faults", summary, "iommu_translating", evidence=evidence, devices=devices)
     return passed("dma_faults", "The kernel's log shows no blocked DMA of a GPU or NIC.")
+
+
+def blocked_dma(log: str | None, devices: set[str]) -> dict[str, str]:
+    """Each line in which the IOMMU blocks one of those devices, with its address."""
+    return {
+        line: address
+        for line in filter(_DMA_FAULT.search, (log or "").splitlines())
+        for domain, bus, function in _FAULTING_DEVICE.findall(line)
+        if (address := f"{domain or '0000'}:{bus}:{function}") in devices
+    }
 
 
 def memory_errors(host: Host) -> Check:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from .. import nvidia_smi, rails, topology
@@ -28,6 +28,8 @@ class Host:
     wanted: Wanted
     # For each run of a test on one GPU, in seconds.
     timeout: float = 120
+    # Of each pair that is proven: the Gb/s of a write and of a read, for each kind of memory.
+    rates: dict[topology.Pair, dict[str, dict[str, float | None]]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.runner = self.tree.programs(self.runner)
@@ -60,6 +62,9 @@ class Host:
 
     @cached_property
     def kernel_log(self) -> str | None:
+        return self.read_kernel_log()
+
+    def read_kernel_log(self) -> str | None:
         if not self.survey.live:
             return next(filter(None, map(self.tree.text, KERNEL_LOGS)), None)
         # The ring buffer forgets, and the journal may not be kept, so neither is enough alone.

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from ..checks import Check, failed, skipped
 from ..vendor_tests import gdrcopy, gpudev
-from . import bus, cuda_kernel, dpdk, driver, gpu_memory, health, nccl, network, nvswitch, pcie
+from . import bus, cuda_kernel, dpdk, driver, gpu_memory, health, loopback, nccl, network, nvswitch, pcie
 from .host import NEEDS_LIVE_HOST, Host, addresses
 
 
@@ -73,9 +73,11 @@ PROOFS = (
         "dpdk_gpudev_test", _dpdk_gpudev_test, ("driver_answers", "fabric_manager", "hugepages", "gdrdrv", "peermem")
     ),
     Entry("cuda_kernel", cuda_kernel.check, ("driver_answers", "fabric_manager")),
+    Entry(loopback.ID, loopback.check, ("driver_answers", "fabric_manager", "peermem", "rdma_path", "acs", "iommu")),
 )
 # Causes that say only that something did not work. A failure further down is the better explanation.
 _SYMPTOMS = (
+    "cuda_failed",
     "cuda_kernel_failed",
     "dpdk_gpu_not_recognised",
     "dpdk_gpudev_test_failed",
@@ -86,6 +88,7 @@ _SYMPTOMS = (
     "gpu_init_failed",
     "gpu_memory_not_registrable",
     "nvlink_down",
+    "peer_dma_blocked",
     "peermem_not_loaded",
 )
 

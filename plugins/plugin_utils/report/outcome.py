@@ -9,10 +9,8 @@ Status = Literal["failed", "unreachable", "pending", "unproven", "verified"]
 # Worst first, which is the order in which they are shown.
 STATUSES: tuple[Status, ...] = ("failed", "unreachable", "pending", "unproven", "verified")
 
-# Checks that make a GPU do work. The others only read state.
-PROOFS = ("cuda_kernel", "gdrcopy_sanity", "dpdk_gpudev_test", "fabric")
-# Where this is skipped, the GPU may work but nothing shows that a NIC can reach it.
-_RDMA_PATH = "rdma_path"
+# Checks that move data between a NIC and a GPU's memory.
+PROOFS = ("rdma_loopback", "fabric")
 
 
 def judge(
@@ -37,9 +35,7 @@ def judge(
         return "unproven", "Check mode proves nothing."
     if not checks:
         return "unproven", "No check ran."
-    for check in checks:
-        if check["id"] == _RDMA_PATH and check["status"] == "skip":
-            return "unproven", f"{_RDMA_PATH} was skipped: {check['summary']}"
     if proven := [check["id"] for check in checks if check["id"] in proofs and check["status"] == "pass"]:
         return "verified", f"Proven by {', '.join(proven)}."
-    return "unproven", "No check failed, but every proof was skipped."
+    skipped = [f"{check['id']} was skipped: {check['summary']}" for check in checks if check["id"] in proofs]
+    return "unproven", " ".join(skipped) or "No check failed, but no data was moved."

@@ -84,7 +84,7 @@ class _Host:
 
     def checks(self):
         sound = self.event("verify") and self.state["software"] == "converged"
-        check = {"id": "cuda_kernel", "status": "pass", "summary": "It ran."}
+        check = {"id": "rdma_loopback", "status": "pass", "summary": "It ran."}
         if not sound:
             check |= {"status": "fail", "summary": "It did not run.", "cause": "stand_in_fault", "fix": "Fix it."}
         others = json.loads((self.folder / "readings.json").read_text())

@@ -69,7 +69,8 @@ class Workshop:
 
     def library(self, source: str, soname: str) -> bytes:
         shutil.copy(FILES / source, self.folder / "library.c")
-        shutil.copy(FILES / "toolkit/cuda.h", self.folder)
+        for included in ("toolkit/cuda.h", "userspace/gpu_memory.c"):
+            shutil.copy(FILES / included, self.folder)
         command = f"gcc -Wall -Werror -shared -fPIC -Wl,-soname,{soname} -o /mnt/library /mnt/library.c".split()
         container.run_in(self._builder / "root", *command, options=("--read-only", f"--bind={self.folder}:/mnt"))
         return (self.folder / "library").read_bytes()

@@ -20,7 +20,7 @@ NARROW_GPU = "0000:23:00.0"
 _FULL = model.Link(32, 16, 32, 16)
 _CHECKS = """iommu nouveau driver_bound driver_answers driver_versions fabric_manager next_kernel peermem rdma_path
 gdrdrv hugepages acs pcie_links bar1 rdma_ports roce_gid memlock gpu_health gdrcopy_sanity dpdk_gpudev_test
-cuda_kernel fabric"""
+cuda_kernel rdma_loopback fabric"""
 
 
 def survey(gpus=8, driver="580.95.05", firmware="28.47.1026", narrow=False):

@@ -5,7 +5,7 @@ from ansible_collections.gpudirect.rdma.plugins.module_utils.errors import HostE
 from ansible_collections.gpudirect.rdma.plugins.plugin_utils.report.failure import failed_checks
 from ansible_collections.gpudirect.rdma.plugins.plugin_utils.report.outcome import judge
 
-PROOF = passed("cuda_kernel", "It ran.")
+PROOF = passed("rdma_loopback", "It ran.")
 FAULT = failed("acs", "It is on.", cause="acs_enabled", fix="Clear it.")
 
 
@@ -13,9 +13,9 @@ FAULT = failed("acs", "It is on.", cause="acs_enabled", fix="Clear it.")
     ("checks", "circumstances", "status"),
     [
         ([PROOF], {}, "verified"),
-        ([passed("cuda_kernel", "It ran.", warning="Slowly."), skipped("gdrcopy_sanity", "Absent.")], {}, "verified"),
+        ([passed("rdma_loopback", "It ran.", warning="Slowly."), skipped("gdrcopy_sanity", "Absent.")], {}, "verified"),
         ([], {}, "unproven"),
-        ([passed("iommu", "Passthrough."), skipped("cuda_kernel", "Captured.")], {}, "unproven"),
+        ([passed("iommu", "Passthrough."), skipped("rdma_loopback", "Captured.")], {}, "unproven"),
         ([PROOF, skipped("rdma_path", "A vGPU.")], {}, "unproven"),
         ([PROOF], {"check_mode": True}, "unproven"),
         ([PROOF], {"proofs": ("pods",)}, "unproven"),

@@ -12,7 +12,7 @@ import yaml
 
 ROOT = Path(__file__).parents[3]
 TEMPLATE = "{{ 6 * 7 }}"
-PROOF = {"id": "cuda_kernel", "status": "pass", "summary": "It ran."}
+PROOF = {"id": "rdma_loopback", "status": "pass", "summary": "It ran."}
 RECORD = [{"import_role": {"name": "gpudirect.rdma.report", "tasks_from": "record_failure"}}]
 
 

@@ -5,7 +5,7 @@ from ansible_collections.gpudirect.rdma.plugins.plugin_utils.waves import Schedu
 from hypothesis import given
 from hypothesis import strategies as st
 
-PROOF = {"id": "cuda_kernel", "status": "pass", "summary": ""}
+PROOF = {"id": "rdma_loopback", "status": "pass", "summary": ""}
 ENDINGS = {
     "verified": {"gpudirect_checks": [PROOF]},
     "unproven": {"gpudirect_checks": [PROOF | {"status": "skip"}]},

@@ -132,6 +132,6 @@ COMPONENT = Component(
         "memory_errors",
         "nvlink",
         *("driver_bound", "driver_versions", "driver_answers", "gpu_health", "fabric_manager"),
-        *("peermem", "rdma_path", "cuda_kernel"),
+        *("peermem", "rdma_path", "cuda_kernel", "rdma_loopback"),
     ),
 )

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 #include "cuda.h"
+#include "gpu_memory.c"
 
 #define MAX_GPUS 16
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Stand-in for mlx5_core: an Ethernet interface for each ConnectX function. It carries no traffic. */
 #include <linux/etherdevice.h>
+#include <linux/ethtool.h>
 #include <linux/module.h>
 #include <linux/pci.h>
 
@@ -16,7 +17,14 @@ static netdev_tx_t drop(struct sk_buff *packet, struct net_device *interface)
 	return NETDEV_TX_OK;
 }
 
+static int link_settings(struct net_device *interface, struct ethtool_link_ksettings *settings)
+{
+	settings->base.speed = SPEED_100000;
+	return 0;
+}
+
 static const struct net_device_ops operations = { .ndo_start_xmit = drop };
+static const struct ethtool_ops ethtool = { .get_link_ksettings = link_settings };
 
 static int probe(struct pci_dev *nic, const struct pci_device_id *id)
 {
@@ -26,9 +34,9 @@ static int probe(struct pci_dev *nic, const struct pci_device_id *id)
 		return -ENOMEM;
 	SET_NETDEV_DEV(interface, &nic->dev);
 	interface->netdev_ops = &operations;
+	interface->ethtool_ops = &ethtool;
 	eth_hw_addr_random(interface);
 	pci_set_drvdata(nic, interface);
-	request_module_nowait("mlx5_ib");
 	return devm_register_netdev(&nic->dev, interface);
 }
 

@@ -1,0 +1,79 @@
+"""What a failure of the proof means, and what to do about it."""
+
+from __future__ import annotations
+
+import errno
+from typing import cast
+
+from ..diagnosis.engine import fix_for
+from . import cuda
+from .child import CRASHED, HUNG
+from .native import Failure
+from .proof import COMPARE, GPU, HOST, Attempt
+
+# The kernel's own number for an operation that is not supported, with which the GPU's driver refuses a DMA-BUF.
+_ENOTSUPP = 524
+_REMOTE_ACCESS, _RETRIES_EXCEEDED = 10, 12
+_FIXES = {
+    "cuda_failed": "Start with any failed driver check. Then look for NVRM lines in dmesg.",
+    "dmabuf_refused": "The GPU's driver sees no peer-to-peer path to this NIC. Put both under one PCIe switch.",
+    "nic_loopback_failed": "The NIC fails with host memory too, so GPUDirect is not the cause. Look for its lines in "
+    "dmesg, and check its firmware.",
+    "peer_dma_blocked": "The NIC reaches host memory, but not the GPU's. The usual causes are ACS on a switch between "
+    "them, an IOMMU that translates, or a CPU that does not pass peer traffic; in a guest, enable ATS on the NIC.",
+    "rdma_key_rejected": "The NIC refused a key that it had just given out. Update its firmware and rdma-core, and "
+    "report it with the archive that capture.yml makes if it stays.",
+    "rdma_loopback_crashed": "Reinstall libibverbs, its providers and libcuda, to match their kernel modules.",
+    "rdma_loopback_hung": "Look in dmesg for a hung task, an Xid or the NIC's errors. ACS can hang it too.",
+    "rdma_no_answer": "The port does not answer itself. Check its LID or GID, its route and its partition key.",
+    "rdma_wrong_bytes": "Run no job on this host: data is lost with no error. Check ACS, the IOMMU's mode and the "
+    "firmware's peer-to-peer settings.",
+}
+
+
+def not_offered(attempt: Attempt) -> bool:
+    """Whether the GPU or the NIC simply lacks DMA-BUF."""
+    failure, lacking = attempt.failure, (errno.EOPNOTSUPP, errno.EPROTONOSUPPORT)
+    return bool(
+        attempt.memory == "dmabuf" and failure and (failure.cuda == cuda.NOT_SUPPORTED or failure.errno in lacking)
+    )
+
+
+def not_tried(attempt: Attempt) -> str | None:
+    """Why it says nothing about the path."""
+    failure = attempt.failure
+    if failure and failure.cuda in (cuda.OUT_OF_MEMORY, cuda.DEVICE_UNAVAILABLE):
+        return f"A job holds the GPU or its memory ({failure.detail})."
+    return failure.detail if failure and failure.step in ("load", "integrated") else None
+
+
+def explain(attempt: Attempt) -> tuple[str, str]:
+    """Return the cause and the fix of an attempt that failed."""
+    cause = _cause(attempt.memory, cast(Failure, attempt.failure))
+    return cause, _FIXES.get(cause) or fix_for(cause)
+
+
+def _cause(memory: str, failure: Failure) -> str:
+    control = memory == HOST
+    by_step = {
+        HUNG: "rdma_loopback_hung",
+        CRASHED: "rdma_loopback_crashed",
+        COMPARE: "rdma_wrong_bytes",
+        "ibv_get_device_list": "no_rdma_device",
+        "ibv_open_device": "no_rdma_device",
+        "ibv_query_gid": "roce_wrong_gid",
+    }
+    if failure.step in by_step:
+        return by_step[failure.step]
+    if failure.step == "ibv_modify_qp" and failure.errno in (errno.ENODATA, errno.EINVAL, errno.ENETUNREACH):
+        return "roce_wrong_gid"
+    if failure.status is not None:
+        known = {_REMOTE_ACCESS: "rdma_key_rejected", _RETRIES_EXCEEDED: "rdma_no_answer"}
+        return known.get(failure.status, "nic_loopback_failed" if control else "peer_dma_blocked")
+    if failure.errno in (errno.ENOMEM, errno.EPERM) and control:
+        return "memlock_limit"
+    if failure.errno == _ENOTSUPP:
+        return "dmabuf_refused"
+    if memory == GPU or (failure.cuda and failure.step != "cuMemGetHandleForAddressRange"):
+        return "cuda_failed"
+    return "nic_loopback_failed" if control else "gpu_memory_not_registrable"

@@ -1,0 +1,67 @@
+"""Runs the proof of one pair in a process of its own, so that a wrong pointer or a hung driver costs one result."""
+
+from __future__ import annotations
+
+import multiprocessing
+import os
+import signal
+import time
+import traceback
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from multiprocessing.connection import Connection
+from typing import NoReturn
+
+from ..topology import Pair
+from .native import Failure
+from .proof import HOST, Attempt, attempts
+
+HUNG, CRASHED = "time limit", "crash"
+
+
+def prove(pair: Pair, ways: Sequence[str], uuid: str, cpus: Collection[int], seconds: float) -> list[Attempt]:
+    """`cpus` are those near the NIC."""
+    reader, writer = multiprocessing.Pipe(duplex=False)
+    # Not multiprocessing's Process, which at exit waits for a child that may be stuck in the kernel.
+    pid = os.fork()
+    if not pid:
+        _work(writer, pair, ways, uuid, cpus)
+    writer.close()
+    found, deadline = {HOST: Attempt(HOST)}, time.monotonic() + seconds
+    ending: Failure | None = Failure(HUNG, f"it did not end within {seconds:g} s")
+    with reader:
+        try:
+            while reader.poll(max(deadline - time.monotonic(), 0)):
+                if isinstance(message := reader.recv(), str):
+                    ending = Failure(CRASHED, message) if message else None
+                    break
+                failure = message.pop("failure")
+                found[message["memory"]] = Attempt(failure=failure and Failure(**failure), **message)
+        except EOFError:
+            ending = Failure(CRASHED, f"the process ended with {os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])}")
+        else:
+            os.kill(pid, signal.SIGKILL)
+            # Once it is gone, a GPU in exclusive mode is free for its next port.
+            os.waitpid(pid, os.WNOHANG if ending else 0)
+    if ending:
+        last = next(reversed(found))
+        found[last] = Attempt(last, ending)
+    return [attempt for attempt in found.values() if attempt.failure or attempt.read_gbps]
+
+
+def _work(writer: Connection, pair: Pair, ways: Sequence[str], uuid: str, cpus: Collection[int]) -> NoReturn:
+    try:
+        # The libraries print, and Ansible reads this process's output to its end.
+        for stream in (0, 1, 2):
+            os.dup2(os.open(os.devnull, os.O_RDWR), stream)
+        os.environ["CUDA_VISIBLE_DEVICES"] = uuid
+        with suppress(OSError):
+            os.sched_setaffinity(0, cpus)
+        for attempt in attempts(pair, ways):
+            writer.send(asdict(attempt))
+        writer.send("")
+    except Exception:
+        writer.send(traceback.format_exc(limit=-2))
+    finally:
+        os._exit(0)

@@ -1,0 +1,194 @@
+/*
+ * Stand-in for libcuda's memory calls, and for what a real GPU does to libibverbs. Its "GPU memory" is host memory.
+ * A word in the fault file provokes that fault. The calls of libibverbs are wrapped from here, since libcuda loads first.
+ */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <errno.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define PAGE 65536
+#define REAL(name) ((__typeof__(&name))dlsym(dlopen("libibverbs.so.1", RTLD_NOW), #name))
+#define WORD(base, offset) (*(uint32_t *)((char *)(base) + (offset)))
+
+/* What CUDA's copies reach, and the address that the caller gets. They are the same memory, unless a fault parts them. */
+static char *content, *shown;
+static size_t length;
+static int descriptor, synchronous, has_context, registered;
+
+static int fault(const char *word)
+{
+	FILE *file = fopen(getenv("STAND_IN_FAULT_FILE") ?: "/run/stand-in-fault", "r");
+	char line[64] = "";
+
+	if (file && fscanf(file, "%63s", line) + fclose(file) < 0)
+		return 0;
+	return !strcmp(line, word);
+}
+
+static int has_peermem(void)
+{
+	FILE *file = fopen(getenv("STAND_IN_MODULES_FILE") ?: "/proc/modules", "r");
+	char line[512];
+	int found = 0;
+
+	while (file && fgets(line, sizeof line, file))
+		found |= !strncmp(line, "nvidia_peermem ", 15) || !strncmp(line, "nv_peer_mem ", 12);
+	return found;
+}
+
+int cuDeviceGetAttribute(int *value, int attribute, int device)
+{
+	*value = attribute == 117 || (attribute == 18 && fault("integrated")) || (attribute == 124 && !fault("no_export"));
+	return 0;
+}
+
+int cuDevicePrimaryCtxRetain(void **context, int device)
+{
+	*context = &has_context;
+	return fault("exclusive") ? 46 : 0;
+}
+
+int cuCtxSetCurrent(void *context)
+{
+	has_context = context == &has_context;
+	return 0;
+}
+
+int cuMemAlloc_v2(uint64_t *address, size_t size)
+{
+	if (!has_context || fault("full"))
+		return has_context ? 2 : 201;
+	length = size + 2 * PAGE;
+	descriptor = memfd_create("gpu", 0);
+	if (ftruncate(descriptor, length))
+		return 2;
+	content = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+	/* Without nvidia-peermem the kernel cannot pin a GPU's address. */
+	shown = mmap(NULL, length, has_peermem() && !fault("efault") ? PROT_READ | PROT_WRITE : PROT_NONE,
+		     fault("wrong_bytes") ? MAP_SHARED | MAP_ANONYMOUS : MAP_SHARED, descriptor, 0);
+	/* CUDA promises 256 bytes of alignment, and no more. */
+	*address = (uintptr_t)shown + 256;
+	return 0;
+}
+
+int cuPointerSetAttribute(const int *value, int attribute, uint64_t address)
+{
+	synchronous = attribute == 6 && *value;
+	return 0;
+}
+
+static char *reach(uint64_t address, size_t size)
+{
+	return synchronous && address - (uintptr_t)shown <= length - size ? content + (address - (uintptr_t)shown) : NULL;
+}
+
+int cuMemcpyHtoD_v2(uint64_t address, const void *source, size_t size)
+{
+	static int calls;
+
+	if (fault("hang"))
+		pause();
+	if (fault("crash"))
+		raise(SIGKILL);
+	if (!reach(address, size))
+		return 1;
+	memcpy(reach(address, size), source, size);
+	if (fault("wrong_read") && calls++)
+		reach(address, size)[4099] ^= 1;
+	return 0;
+}
+
+int cuMemcpyDtoH_v2(void *target, uint64_t address, size_t size)
+{
+	return reach(address, size) ? memcpy(target, reach(address, size), size), 0 : 1;
+}
+
+int cuFlushGPUDirectRDMAWrites(int target, int scope)
+{
+	return target || scope != 100;
+}
+
+int cuMemGetHandleForAddressRange(int *handle, uint64_t address, size_t size, int kind, uint64_t flags)
+{
+	*handle = descriptor;
+	return kind != 1 || flags || address % 4096 || size % 4096 || fault("bad_export");
+}
+
+static void *refuse(int number)
+{
+	errno = number;
+	return NULL;
+}
+
+void *ibv_reg_mr(void *domain, void *address, size_t size, int access)
+{
+	int on_gpu = (uintptr_t)address - (uintptr_t)shown < length;
+	void *region;
+
+	if (fault("memlock"))
+		return refuse(ENOMEM);
+	if (on_gpu && (uintptr_t)address % PAGE)
+		return refuse(EINVAL);
+	region = REAL(ibv_reg_mr)(domain, address, size, access);
+	/* The local key and the remote key. */
+	if (region && ((fault("local_key") && registered) || fault("host_key")))
+		WORD(region, 36) ^= 0x55;
+	if (region && fault("remote_key") && on_gpu)
+		WORD(region, 40) ^= 0x55;
+	registered |= on_gpu;
+	return region;
+}
+
+void *ibv_reg_mr_iova2(void *domain, void *address, size_t size, uint64_t iova, unsigned access);
+
+/* Soft-RoCE has no DMA-BUF, so the descriptor is mapped and registered at the GPU's address. */
+void *ibv_reg_dmabuf_mr(void *domain, uint64_t offset, size_t size, uint64_t iova, int handle, int access)
+{
+	char *mapped = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED, handle, 0);
+
+	if (fault("no_dmabuf"))
+		return REAL(ibv_reg_dmabuf_mr)(domain, offset, size, iova, handle, access);
+	if (mapped == MAP_FAILED || fault("attach"))
+		return refuse(mapped == MAP_FAILED ? EBADF : 524);
+	return REAL(ibv_reg_mr_iova2)(domain, mapped + (iova - (uintptr_t)shown) + offset, size, iova, access);
+}
+
+int ibv_modify_qp(void *pair, void *settings, int mask)
+{
+	int result;
+
+	/* The other queue pair's number, and the index of the GID. */
+	WORD(settings, 28) ^= fault("other_pair") << 12;
+	((uint8_t *)settings)[76] += 20 * fault("empty_gid");
+	result = REAL(ibv_modify_qp)(pair, settings, mask);
+	WORD(settings, 28) ^= fault("other_pair") << 12;
+	return result;
+}
+
+static int (*real_poll)(void *queue, int count, void *completion);
+
+/* No software device fails as a blocked PCIe path does, so a good completion is given that status. */
+static int poll_blocked(void *queue, int count, void *completion)
+{
+	int found = real_poll(queue, count, completion);
+
+	if (found > 0 && registered)
+		WORD(completion, 8) = 11, WORD(completion, 16) = 0x89;
+	return found;
+}
+
+void *ibv_open_device(void *device)
+{
+	void **context = REAL(ibv_open_device)(device);
+
+	if (context && fault("blocked"))
+		real_poll = context[12], context[12] = poll_blocked;
+	return context;
+}
