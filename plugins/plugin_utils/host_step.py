@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 import time
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -15,7 +16,12 @@ from ..module_utils.secrets import HIDDEN, hidden
 from .plan.planner import variable_names
 from .report.publish import show
 
-_LONGEST_PAUSE = 15
+_STILL_RUNNING = 75
+# Waits up to half a minute for a job, at far less cost to a busy host than a module that asks again and again.
+_WAIT = (
+    """for i in $(seq 30); do grep -sqE '^."started": [a-z1]+, "finished": (0|false)' {} || exit 0; """
+    f"sleep 1; done; exit {_STILL_RUNNING}"
+)
 
 
 class HostStep(ActionBase):
@@ -49,9 +55,14 @@ class HostStep(ActionBase):
         question = {"jid": job["ansible_job_id"], "_async_dir": os.path.dirname(job["results_file"])}
         started, playbook = time.monotonic(), os.getppid()
         # This process outlives a playbook that is killed.
-        while (waited := time.monotonic() - started) < self._task.async_val and os.getppid() == playbook:
-            time.sleep(min(1 + waited / 10, _LONGEST_PAUSE))
+        while time.monotonic() - started < self._task.async_val and os.getppid() == playbook:
+            time.sleep(1)
             try:
+                if (
+                    self._low_level_execute_command(_WAIT.format(shlex.quote(job["results_file"])))["rc"]
+                    == _STILL_RUNNING
+                ):
+                    continue
                 if self._execute_module("ansible.legacy.async_status", question, task_vars=task_vars).get("finished"):
                     return True
             except AnsibleConnectionFailure:
