@@ -39,3 +39,23 @@ def nccl(*busbw, wrong=0, ranks=2, channel=None):
     text += "#  size  count  type  redop  root  time  algbw  busbw #wrong  time  algbw  busbw #wrong\n"
     text += "".join(f"  1024  256  float  sum  -1  50.1  1.00  {b:.2f}  {wrong}  50.1  1.00  0.00  0\n" for b in busbw)
     return text + f"# Out of bounds values : {wrong} {'FAILED' if wrong else 'OK'}\n# Avg bus bandwidth    : 1.5 \n"
+
+
+def latency(*typical):
+    header = " #bytes #iterations  t_min[usec]  t_max[usec]  t_typical[usec]  t_avg[usec]  t_stdev[usec]"
+    header += "  99% percentile[usec]  99.9% percentile[usec]\n"
+    rows = "".join(
+        f" {2 << n}  1000  0.90  9.00  {usec:.2f} \t {usec * 2:.2f}  0.10  8.00  9.00\n"
+        for n, usec in enumerate(typical)
+    )
+    return f"{RULE}\n   Send Latency Test\n Dual-port : OFF\t\tDevice         : mlx5_2\n{RULE}\n{header}{rows}{RULE}\n"
+
+
+def copybw(write="9000.5", read="500.25"):
+    text = "GPU id:0; name: NVIDIA H100; Bus id: 0000:21:00\nselecting device 0\ntesting size: 4096\ninfo.mapped: 1\n"
+    return text + f"write BW: {write}MB/s\nread BW: {read}MB/s\nunmapping buffer\nunpinning buffer\nclosing gdrdrv\n"
+
+
+def bfb(*messages):
+    log = ("Updating NIC firmware...", *messages, "NIC firmware update done: 32.1.2", "Installation finished")
+    return "Pushing bfb\n INFO[BL2]: start\n" + "".join(f" INFO[MISC]: {message}\n" for message in log)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from .text import lines
+from .runs import Program, judge
 
 _FAILURE = re.compile(
     r"^(ERR|ASSERT)\[|^(Error|ERROR)\b|^(cat|pv): |^sh: .*/boot: |CRITICAL ERROR|PANIC\(|Exception\("
@@ -26,7 +26,11 @@ _FIELD = re.compile(r"([A-Z_]+) +(\S.*)")
 
 def parse(text: str) -> dict[str, Any]:
     """`installed` needs the card's word for it. A card's status is `ok` without that, if no installation shows."""
-    log = lines(text)
+    found = judge(text, _PROGRAM)
+    return {**found, "installed": found["installed"] and all(run["ok"] or run["installed"] for run in found["runs"])}
+
+
+def _read(log: list[str]) -> dict[str, Any]:
     errors = [
         re.sub(r"^(cat|pv): write \w+: ", "", line)
         for line in dict.fromkeys(log)
@@ -61,3 +65,13 @@ def _any(pattern: re.Pattern[str], log: Sequence[str]) -> bool:
 def _number(value: str | None) -> int | None:
     match = re.match(r"[0-9]{1,9}", value or "")
     return int(match[0]) if match else None
+
+
+_PROGRAM = Program(
+    _read,
+    own=re.compile(r"(INFO|WARN|ERR|ASSERT)\[|Pushing bfb|Checking if (local host|rshim)|DEV_NAME |(cat|pv): write "),
+    once=re.compile(r"^(Checking if local host|Pushing bfb|DISPLAY_LEVEL)"),
+    # Not the card's last word, which bfb-install may print twice.
+    goal=re.compile(r"^(Pushing |DISPLAY_LEVEL)"),
+    opening=re.compile(r"Checking if local host"),
+)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from .text import lines
+from .runs import Program, judge
 
 TESTS = 5
 
@@ -16,7 +16,10 @@ _TEST = re.compile(r"=> TEST: (.+)")
 
 def parse(text: str) -> dict[str, Any]:
     """Only the verdicts count: a healthy run also prints lines that read like errors."""
-    output = lines(text)
+    return judge(text, _PROGRAM)
+
+
+def _read(output: list[str]) -> dict[str, Any]:
     runs = [int(found[1]) for line in output if (found := _FOUND.search(line))]
     passed = 0
     failed_tests = []
@@ -41,3 +44,13 @@ def parse(text: str) -> dict[str, Any]:
         "failed_tests": failed_tests,
         "unfinished_tests": unfinished_tests,
     }
+
+
+_PROGRAM = Program(
+    _read,
+    own=re.compile(r"EAL: |DPDK found|=+> TEST: "),
+    # EAL's other lines open no run: they go to standard error, which may be saved after the verdicts.
+    once=re.compile(r"EAL: Detected (?:CPU lcores|\d+ lcore)|DPDK found"),
+    goal=_FOUND,
+    opening=re.compile(r"EAL: (FATAL|Error - exiting)|DPDK found"),
+)

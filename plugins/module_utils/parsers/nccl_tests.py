@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from typing import Any
 
-from .text import lines
+from .runs import Program, judge
 
 _NUMBER = r"\d+(?:\.\d+)?(?:e[-+]?\d+)?"
 _VALUE = re.compile(_NUMBER)
@@ -23,7 +23,10 @@ _PLAIN_HEADER = ["time", "algbw", "busbw", "#wrong"] * 2
 
 def parse(text: str) -> dict[str, Any]:
     """A run is ok when it ended and found no wrong value. It may still have been slow, or have used no link."""
-    output = lines(text)
+    return judge(text, _PROGRAM)
+
+
+def _read(output: list[str]) -> dict[str, Any]:
     rows = _rows(output)
     bounds = [found for line in output if (found := _OUT_OF_BOUNDS.search(line))]
     averages = [found for line in output if (found := _AVERAGE.search(line))]
@@ -63,3 +66,17 @@ def _rows(output: list[str]) -> list[list[tuple[str, float]]]:
             if all(_VALUE.fullmatch(cell) for _name, cell in measured):
                 rows.append([(name, float(cell)) for name, cell in measured])
     return rows
+
+
+_OWN = re.compile(
+    r"#?\s*(nccl-tests version|Collective test starting|nThread|Using devices|Rank +\d+ |size +count|Out of bounds)"
+    r"|\d+\s+\d+\s+(u?int|b?float|half|double|f8)"
+)
+_PROGRAM = Program(
+    _read,
+    own=_OWN,
+    once=re.compile(r"nccl-tests version|Collective test starting|nThread|Using devices|Rank +0 (?=.*Pid)|algbw"),
+    goal=_AVERAGE,
+    opening=_OWN,
+    others=re.compile(r"\bNCCL (INFO|WARN|version)\b"),
+)

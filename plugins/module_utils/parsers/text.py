@@ -7,6 +7,10 @@ import re
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[()][0-9A-B])")
 
 
+def uncoloured(text: str) -> str:
+    return _ESCAPE.sub("", text)
+
+
 def lines(text: str) -> list[str]:
     """Return the lines that are not blank, without colour codes or the space around them."""
-    return [stripped for line in _ESCAPE.sub("", text).splitlines() if (stripped := line.strip())]
+    return [stripped for line in uncoloured(text).splitlines() if (stripped := line.strip())]

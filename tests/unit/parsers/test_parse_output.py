@@ -1,8 +1,10 @@
 import json
 
 import pytest
+import yaml
 from ansible.errors import AnsibleFilterError
-from ansible_collections.gpudirect.rdma.plugins.filter.parse_output import PARSERS, parse_output
+from ansible_collections.gpudirect.rdma.plugins.filter.parse_output import DOCUMENTATION, PARSERS, parse_output
+from ansible_collections.gpudirect.rdma.plugins.module_utils.parsers import perftest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -90,3 +92,74 @@ def test_nccl_columns_follow_the_header():
 def test_bad_input_is_named(text, tool, words):
     with pytest.raises(AnsibleFilterError, match=words):
         parse_output(text, tool)
+
+
+@pytest.mark.parametrize("name", ["outputs", "outputs-2"])
+def test_field_reports_are_read_under_their_programs_names_and_behind_a_label(test_data, name):
+    folder = test_data / "field" / name
+    labels = json.loads((folder / "expected.json").read_text())
+    known = {file: label for file, label in labels.items() if label["tool"] in PARSERS}
+    assert len(known) >= max(5, len(labels) - 4)
+    for file, label in known.items():
+        wanted, text = {key: label[key] for key in label.keys() - ABOUT_THE_FILE}, (folder / file).read_text()
+        for form in (text, "".join(f"n1: {line}\n" for line in text.splitlines())):
+            found = parse_output(form, label["tool"])
+            assert {key: found[key] for key in wanted} == wanted, file
+
+
+def test_every_tool_is_documented():
+    assert sorted(yaml.safe_load(DOCUMENTATION)["options"]["tool"]["choices"]) == sorted(PARSERS)
+
+
+@pytest.mark.parametrize("tool", ["perftest", "ib_send_lat"])
+def test_a_table_of_latency_has_no_bandwidth(tool):
+    found = parse_output(outputs.latency(1.5, 2.25), tool)
+    assert (found["ok"], found["unit"], found["rows"], found["last_bytes"]) == (True, "usec", 2, 4)
+    assert (found["typical_usec"], found["average_usec"]) == (2.25, 4.5)
+    assert (found["gbps"], found["best_average"], found["last_average"]) == (None, None, None)
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "typical", "average"),
+    [
+        ("t_avg[usec]    tps average", "1.75  285000.10", None, 1.75),
+        ("t_min[usec]  t_max[usec]  t_typical[usec]", "1.00  7.00  1.25", 1.25, None),
+    ],
+)
+def test_latency_columns_follow_the_header(columns, cells, typical, average):
+    found = parse_output(f" #bytes  #iterations  {columns}\n 2  900  {cells}\n{outputs.RULE}", "ib_write_lat")
+    assert (found["ok"], found["typical_usec"], found["average_usec"]) == (True, typical, average)
+
+
+@pytest.mark.parametrize("text", [outputs.latency(400), outputs.perftest(90) + outputs.latency(400)])
+def test_latency_never_passes_for_bandwidth(text):
+    assert parse_output(text, "perftest")["ok"]
+    assert not parse_output(text, "ib_write_bw")["ok"]
+    assert not perftest.parse(text)["ok"]
+    assert perftest.parse(text)["gbps"] in (None, 90)
+
+
+@pytest.mark.parametrize(
+    "text", [outputs.perftest(90), outputs.latency(0), outputs.latency(), outputs.latency(2)[:-90]]
+)
+def test_only_a_whole_table_of_latency_is_one(text):
+    assert not parse_output(text, "ib_read_lat")["ok"]
+
+
+def test_copybw_gives_both_rates():
+    found = parse_output(outputs.copybw("1.2e+04", "500.25"), "gdrcopy_copybw")
+    assert (found["ok"], found["write_mb_per_s"], found["read_mb_per_s"]) == (True, 12000, 500.25)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        outputs.copybw(read="0"),
+        outputs.copybw(write="-nan"),
+        outputs.copybw().replace("read BW", "  word  content expected\n  3 00000000 00000008\nread BW"),
+        outputs.copybw().partition("closing")[0],
+        outputs.copybw() + 'Assertion "(gdr_close(g)) == (0)" failed at copybw.cpp:160',
+    ],
+)
+def test_copybw_needs_both_rates_and_a_clean_end(text):
+    assert not parse_output(text, "gdrcopy_copybw")["ok"]
