@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from ..packages import backend
 from ..secrets import hidden
-from ..survey import nccl, storage
+from ..survey import lspci, nccl, storage, system
 
 Rule = Callable[[bytes], bytes]
 
@@ -96,6 +96,11 @@ def _first_cpu(data: bytes) -> bytes:
     return _lines(rb"^(vendor_id|model name|flags|CPU )")(data.partition(b"\n\n")[0] + b"\n")
 
 
+def _pci_listing(data: bytes) -> bytes:
+    """The mark of a switch manager shares its line of VPD with whatever else the vendor put there."""
+    return _lines(lspci.KEPT_LINES + rb"|^SW_MNG$")(re.sub(rb"(?m)^\t.*SW_MNG.*", b"SW_MNG", data))
+
+
 _RULES: tuple[tuple[str, Rule], ...] = (
     # Azure's tag is the same on every machine. Any other is its owner's business.
     (r"/sys/class/dmi/id/chassis_asset_tag", _lines(rb"^7783-7084-3265-9085-8269-3286-77")),
@@ -103,6 +108,9 @@ _RULES: tuple[tuple[str, Rule], ...] = (
     # The rest of it is serial numbers.
     (r"/sys/bus/pci/devices/[^/]+/vpd", lambda data: b"SW_MNG" if b"SW_MNG" in data else b""),
     (r"/sys/(bus/pci|class/infiniband\w*|devices/system/node|firmware/efi|kernel/(iommu_groups|mm)|module)/.*", _whole),
+    (f"{lspci.FOLDER}/lspci.*|{lspci.LINK}", _pci_listing),
+    # It begins with the host's name.
+    (system.UNAME, lambda data: b" ".join(data.split()[-4:])),
     (r"/sys/devices/system/memory/auto_online_blocks", _whole),
     (r"/sys/class/nvme/[^/]+/transport|/sys/class/scsi_host/[^/]+/proc_name|/sys/kernel/config/.*/addr_trtype", _whole),
     (r"/proc/mounts|/etc/fstab", _rdma_mounts),

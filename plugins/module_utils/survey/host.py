@@ -36,7 +36,7 @@ def survey(
         live=tree.live,
         system=machine,
         boot=booting,
-        pci_readable=tree.live or tree.exists(pci.DEVICES),
+        pci_readable=bus.readable,
         gpus=gpus,
         nvswitches=nvswitches,
         nics=nics,

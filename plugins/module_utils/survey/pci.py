@@ -1,10 +1,13 @@
-"""Finds the GPUs, NICs and DPUs in sysfs, with the bridges above them."""
+"""Finds the GPUs, NICs and DPUs in sysfs or in a sosreport's listing, with the bridges above them."""
 
 from __future__ import annotations
 
 import re
+from dataclasses import replace
+from functools import cached_property
 
-from . import pci_config
+from ..errors import HostError
+from . import lspci, pci_config, rdma
 from .model import MELLANOX, NVIDIA, Link, PciDevice
 from .tree import Tree
 
@@ -29,18 +32,29 @@ class Bus:
 
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
-        self.addresses = tree.names(DEVICES)
+        in_sysfs, listing = tree.names(DEVICES), {} if tree.live else lspci.read(tree)
+        # A sosreport may hold a few of a function's files, without its IDs.
+        self._listed = {address: each for address, each in listing.items() if not self._id(address, "vendor")}
+        self.addresses = sorted({*in_sysfs, *self._listed})
+        # Every machine with a bus has something on it, so a tree that shows nothing was saved without it.
+        self.readable = tree.live or bool(listing) or any(self._id(address, "vendor") for address in in_sysfs)
         self._kinds = {address: self._kind(address) for address in self.addresses}
 
     def find(self, kind: str) -> list[PciDevice]:
-        return [self._read(address) for address, found in self._kinds.items() if found == kind]
+        devices = [self._read(address) for address, found in self._kinds.items() if found == kind]
+        # To leave it out would be to plan for other hardware.
+        damaged = [each.address for each in devices if not re.fullmatch(r"[0-9a-f]{4}", each.device)]
+        if damaged and not self._tree.live:
+            message = f"The tree's {DEVICES}/{damaged[0]}/device holds no PCI ID."
+            raise HostError(message, cause="bad_root", fix="Capture the host again.")
+        return devices
 
     def bridges_above(self, devices: list[PciDevice]) -> list[PciDevice]:
         above = {address for device in devices for address in device.upstream}
         return [self._read(address) for address in self.addresses if address in above]
 
     def assigned_to_guests(self) -> list[str]:
-        drivers = {address: self._tree.link_name(f"{DEVICES}/{address}/driver") or "" for address in self.addresses}
+        drivers = {address: self._driver(address) or "" for address in self.addresses}
         # rshim, on the host itself, binds a BlueField's management function to vfio-pci.
         return [
             address
@@ -51,12 +65,33 @@ class Bus:
     def _id(self, address: str, name: str) -> str:
         return (self._tree.text(f"{DEVICES}/{address}/{name}") or "").lower().removeprefix("0x")
 
+    def _driver(self, address: str) -> str | None:
+        listed = self._listed.get(address)
+        return listed.driver if listed else self._tree.link_name(f"{DEVICES}/{address}/driver")
+
     def _kind(self, address: str) -> str | None:
+        if listed := self._listed.get(address):
+            return _KINDS.get((listed.vendor, listed.pci_class[:4])) or ("nic" if address in self._rdma else None)
         kind = _KINDS.get((self._id(address, "vendor"), self._id(address, "class")[:4]))
         # Another vendor's card counts once its driver has made an RDMA device of it.
         return kind or ("nic" if self._tree.names(f"{DEVICES}/{address}/infiniband") else None)
 
+    @cached_property
+    def _rdma(self) -> dict[str, list[str]]:
+        """The RDMA devices of each function, by the links that lead from their class to it."""
+        found: dict[str, list[str]] = {}
+        for name in self._tree.names(rdma.DEVICES):
+            for address in ADDRESS.findall(self._tree.resolve(f"{rdma.DEVICES}/{name}/device"))[-1:]:
+                found.setdefault(address, []).append(name)
+        return found
+
+    def _iommu_type(self, group: str | None) -> str | None:
+        return group and self._tree.text(f"/sys/kernel/iommu_groups/{group}/type")
+
     def _read(self, address: str) -> PciDevice:
+        if listed := self._listed.get(address):
+            named = self._rdma.get(address, [])
+            return replace(listed, iommu_type=self._iommu_type(listed.iommu_group), rdma_devices=named)
         tree, path = self._tree, f"{DEVICES}/{address}"
         above = (tree.link(path) or address).split("/")[:-1]
         config = tree.data(f"{path}/config") or b""
@@ -69,10 +104,10 @@ class Bus:
             pci_class=self._id(address, "class"),
             subsystem_vendor=self._id(address, "subsystem_vendor") or None,
             subsystem_device=self._id(address, "subsystem_device") or None,
-            driver=tree.link_name(f"{path}/driver"),
+            driver=self._driver(address),
             numa_node=None if node == -1 else node,
             iommu_group=group,
-            iommu_type=group and tree.text(f"/sys/kernel/iommu_groups/{group}/type"),
+            iommu_type=self._iommu_type(group),
             root_complex=next((part for part in above if re.fullmatch(r"pci[0-9a-f]+:[0-9a-f]{2}", part)), None),
             upstream=[part for part in above if ADDRESS.fullmatch(part)],
             link=Link(

@@ -10,6 +10,7 @@ from .tree import Tree, assignments
 
 _CPU_VENDORS = {"GenuineIntel": "intel", "AuthenticAMD": "amd", "HygonGenuine": "amd"}
 _X86_64_V3 = {"abm", "avx", "avx2", "bmi1", "bmi2", "f16c", "fma", "movbe", "xsave"}
+UNAME = "/sos_commands/kernel/uname_-a"
 _ACPI = "/sys/firmware/acpi/tables"
 _AZURE_ASSET_TAG = "7783-7084-3265-9085-8269-3286-77"
 # Arm has no hypervisor flag, so its guests are known by their firmware's product name.
@@ -21,7 +22,7 @@ def read(tree: Tree) -> System:
     cpuinfo = tree.text("/proc/cpuinfo") or ""
     vendor = re.search(r"^vendor_id\s*:\s*(\S+)", cpuinfo, re.MULTILINE)
     product = tree.text("/sys/class/dmi/id/product_name") or ""
-    arch = tree.text("/proc/sys/kernel/arch") or (platform.machine() if tree.live else None)
+    arch = tree.text("/proc/sys/kernel/arch") or (platform.machine() if tree.live else _sosreport_arch(tree))
     flags = listed[1].split() if (listed := re.search(r"^flags\s*:(.*)", cpuinfo, re.MULTILINE)) else []
     return System(
         os_id=release.get("ID"),
@@ -38,3 +39,9 @@ def read(tree: Tree) -> System:
         else None,
         memory_onlining=tree.text("/sys/devices/system/memory/auto_online_blocks"),
     )
+
+
+def _sosreport_arch(tree: Tree) -> str | None:
+    """Older kernels have no `arch` in procfs."""
+    found = re.search(r"(\w+)(?: unknown)* GNU/Linux$", tree.text(UNAME) or "")
+    return found[1] if found else None

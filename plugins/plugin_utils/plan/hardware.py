@@ -79,6 +79,8 @@ class Hardware:
         return [nic.address for nic in self.nics if nic.vendor == MELLANOX and not among(nic.device, OFED_NICS)]
 
     def in_words(self, survey: Survey) -> str:
+        if not (survey.pci_readable or self.image):
+            return "Unknown GPUs and NICs"
         gpus = Counter(f"{gpu.model.name}{' vGPU' * gpu.vgpu}" for gpu in self.gpus)
         cards = {nic.card: nic for nic in self.nics if not nic.virtual_function}
         nics = Counter(NIC_MODELS.get(nic.device, f"NIC {nic.vendor}:{nic.device}") for nic in cards.values())
@@ -110,7 +112,8 @@ def choose(survey: Survey, settings: Settings, findings: Findings) -> Hardware:
             *GPU_ROLES,
         )
     elif not gpus:
-        findings.warn("gpus_unknown", "The tree has no sys/bus/pci/devices, so the plan assumes a recent GPU.")
+        message = "The tree shows no PCI bus, in sysfs or in lspci's listing, so the plan assumes a recent GPU."
+        findings.warn("gpus_unknown", message)
     for gpu in gpus:
         if gpu.architecture is UNKNOWN:
             findings.warn(
