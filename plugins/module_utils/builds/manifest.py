@@ -33,7 +33,7 @@ def load(tree: Tree, name: str) -> Manifest:
     try:
         stored = json.loads(tree.text(path_of(name)) or "")
         return Manifest(str(stored["fingerprint"]), dict(stored["files"]))
-    except (ValueError, TypeError, KeyError):
+    except (ValueError, TypeError, KeyError, RecursionError):
         return Manifest()
 
 

@@ -19,6 +19,8 @@ FORMAT = 1
 MANIFEST = "gpudirect-capture.json"
 MOST_BYTES = 1 << 30
 MOST_ENTRIES = 300_000
+# Python makes and removes folders by recursion. sysfs, the deepest part of a host, has about 20 levels.
+MOST_LEVELS = 200
 _CAUSE = "bad_root"
 _FIX = "Set gpudirect_root to an archive from capture.yml, or to a folder that holds etc, proc and sys."
 
@@ -46,7 +48,7 @@ def _of_known_format(tree: Tree) -> Tree:
         return tree
     try:
         found = json.loads(text)["format"]
-    except (ValueError, TypeError, KeyError) as error:
+    except (ValueError, TypeError, KeyError, RecursionError) as error:
         raise HostError(f"The capture's {MANIFEST} is damaged.", cause=_CAUSE, fix="Capture it again.") from error
     if found != FORMAT:
         message = f"The capture has format {found!r}, and this release reads format {FORMAT}."
@@ -65,6 +67,8 @@ def _extract(archive: str, folder: Path) -> None:
             name = PurePosixPath(member.name)
             if name.is_absolute() or ".." in name.parts:
                 raise ValueError(f"{member.name!r} lies outside it")
+            if len(name.parts) > MOST_LEVELS:
+                raise ValueError(f"a path in it is more than {MOST_LEVELS} folders deep")
             if member.issym():
                 links[folder / name] = member.linkname
             elif member.isdir():

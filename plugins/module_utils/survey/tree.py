@@ -6,6 +6,7 @@ import json
 import os
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import astuple
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +19,8 @@ COMMANDS = "/gpudirect-commands.json"
 
 _MOST_LINKS = 40
 _NOWHERE = "/dev/null/loop"
+# A path that is made from a damaged file's text may hold a null byte.
+_UNREADABLE = (OSError, ValueError)
 
 
 class Tree:
@@ -63,7 +66,7 @@ class Tree:
     def data(self, path: str) -> bytes | None:
         try:
             return self.locate(path).read_bytes()
-        except OSError:
+        except _UNREADABLE:
             return None
 
     def text(self, path: str) -> str | None:
@@ -91,7 +94,7 @@ class Tree:
     def names(self, folder: str, pattern: str = "*") -> list[str]:
         try:
             return sorted(name for name in os.listdir(self.locate(folder)) if fnmatchcase(name, pattern))
-        except OSError:
+        except _UNREADABLE:
             return []
 
 
@@ -109,8 +112,8 @@ def command_line(argv: Sequence[str]) -> str:
 class _Replay(Runner):
     def __init__(self, recorded: str) -> None:
         try:
-            self._results: Mapping[str, Result] = {line: Result(**each) for line, each in json.loads(recorded).items()}
-        except (ValueError, TypeError, AttributeError) as error:
+            self._results: Mapping[str, Result] = {line: _result(each) for line, each in json.loads(recorded).items()}
+        except (ValueError, TypeError, AttributeError, RecursionError) as error:
             raise HostError(
                 f"The capture's {COMMANDS} is damaged.", cause="bad_root", fix="Capture it again."
             ) from error
@@ -122,8 +125,15 @@ class _Replay(Runner):
         return self._results.get(command_line(argv), Result(NOT_FOUND))
 
 
+def _result(recorded: Mapping[str, Any]) -> Result:
+    result = Result(**recorded)
+    if [type(value) for value in astuple(result)] != [int, str, str]:
+        raise TypeError("not an exit code with two texts")
+    return result
+
+
 def _read_link(path: str | Path) -> str | None:
     try:
         return os.readlink(path)
-    except OSError:
+    except _UNREADABLE:
         return None

@@ -13,7 +13,8 @@ from ansible_collections.gpudirect.rdma.plugins.module_utils.verify import suite
 from ansible_collections.gpudirect.rdma.plugins.module_utils.verify.host import Host
 from ansible_collections.gpudirect.rdma.plugins.module_utils.verify.wanted import Wanted
 
-from tests.unit.machines import GPU_PORT, NIC, REDIRECTING, Server
+from tests.unit.machines import GPU, GPU_PORT, NIC, REDIRECTING, Server
+from tests.unit.plan.planning import plan_of
 from tests.unit.standins import runner, write_program
 from tests.unit.trees import KERNEL, HostTree, config_space
 
@@ -160,3 +161,48 @@ def test_too_large_cut_off_or_no_archive(tmp_path, monkeypatch):
     monkeypatch.setattr(unpack, "MOST_BYTES", 10)
     with pytest.raises(HostError, match="holds more than"):
         examine(archive_of(tmp_path, ("etc/large", bytes(11))))
+
+
+NESTED = b"[" * 100_000
+
+
+@pytest.mark.parametrize(
+    ("member", "words"),
+    [
+        ((unpack.MANIFEST, NESTED), "is damaged"),
+        ((COMMANDS[1:], NESTED), "is damaged"),
+        ((COMMANDS[1:], b'{"modinfo nvidia.ko": {"rc": 0, "stdout": 7}}'), "is damaged"),
+        (("a/" * 1500 + "file", b""), "folders deep"),
+        (("a/" * 1500 + "link", "anywhere"), "folders deep"),
+    ],
+    ids=["manifest", "recordings", "recorded number", "deep file", "deep link"],
+)
+def test_a_damaged_archive_is_refused_with_a_fix(tmp_path, member, words):
+    archive = archive_of(tmp_path, ("etc/os-release", b""), member)
+    with pytest.raises(HostError, match=words) as refusal, unpack.opened(str(archive)) as tree:
+        survey(tree, runner())
+    assert (refusal.value.cause, bool(refusal.value.fix)) == ("bad_root", True)
+
+
+@pytest.mark.parametrize("state", ["installed", "unpacked"])
+def test_a_package_without_a_name_is_left_out(tmp_path, state):
+    tree = HostTree(tmp_path).write("var/lib/dpkg/status", f"Status: install ok {state}\nVersion: 1\n\n")
+    software = tree.packages({"dkms": "3.0"}).survey().software
+    assert (software.packages, software.unfinished_packages) == ({"dkms": "3.0"}, [])
+
+
+@pytest.mark.parametrize("junk", [b"a\0b\xff", NESTED, b"9" * 5000, b"{}"], ids=["binary", "nested", "digits", "empty"])
+def test_a_damaged_file_is_left_out_unless_it_names_the_hardware(tmp_path, junk):
+    server = Server(tmp_path).write("var/lib/gpudirect/builds/dpdk.json").write("boot/grub/grub.cfg")
+    server.packages({"dkms": "3.0"}).without(f"boot/vmlinuz-{KERNEL}")
+    # The bridges' files are read as the GPU's are.
+    files = [path for path in tmp_path.rglob("*") if path.is_file() and not path.is_symlink()]
+    for file in (path for path in files if "pci0000" not in str(path) or GPU in str(path)):
+        whole = file.read_bytes()
+        file.write_bytes(junk)
+        if file.name == "device":
+            with pytest.raises(HostError, match=f"{GPU}/device holds no PCI ID"):
+                plan_of(server)
+        else:
+            assert plan_of(server)["format"] == 1, file
+        file.write_bytes(whole)

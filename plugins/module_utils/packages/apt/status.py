@@ -20,7 +20,7 @@ def read(tree: Tree, watched: re.Pattern[str]) -> tuple[dict[str, str], list[str
         for stanza in (tree.text(FILE) or "").split("\n\n")
     )
     installed, unfinished, present = {}, [], []
-    for stanza in stanzas:
+    for stanza in (each for each in stanzas if "Package" in each):
         state = stanza.get("Status", "not-installed").rpartition(" ")[2]
         if state in _SETTLED:
             installed[stanza["Package"]] = stanza.get("Version", "")
