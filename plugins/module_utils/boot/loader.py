@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..changes import Changes
 from ..commands import Runner
 from ..survey.tree import Tree
-from .grub import default
+from .grub import default, kernels
 
 
 def is_known(tree: Tree) -> bool:
@@ -15,6 +15,11 @@ def is_known(tree: Tree) -> bool:
 def next_entry(tree: Tree, cmdline: list[str], running: str | None) -> tuple[list[str], str | None]:
     """The kernel and the arguments that boot next, and why that is not known to boot this system."""
     return default.read(tree, cmdline, running)
+
+
+def kernels_in_order(tree: Tree) -> list[str]:
+    """The releases of the kernels in /boot that it would offer, the newest last."""
+    return kernels.oldest_first(name.partition("-")[2] for name in tree.names("/boot", "vmlinu[xz]-*"))
 
 
 def has_our_arguments(tree: Tree) -> bool:

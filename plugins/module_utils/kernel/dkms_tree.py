@@ -13,6 +13,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ..errors import HostError
+from ..packages.versions import age
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ def choose(root: Path, patterns: Sequence[str], version: str | None) -> Package 
             if len(names := sorted({package.name for package in found})) > 1:
                 raise HostError(f"{pattern} matches several DKMS modules: {', '.join(names)}.", fix="Name one of them.")
             if found:
-                return max(found, key=lambda package: [int(part) for part in re.findall(r"\d+", package.version)])
+                return max(found, key=lambda package: age(package.version))
     return None
 
 

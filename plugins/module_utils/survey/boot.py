@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from ansible.module_utils.compat.version import LooseVersion
-
 from ..boot import loader
 from .model import Boot
 from .tree import Tree
@@ -13,7 +11,7 @@ FUTILE_REBOOT = "/var/lib/gpudirect/futile-reboot"
 
 def read(tree: Tree) -> Boot:
     running = tree.text("/proc/sys/kernel/osrelease")
-    kernels = sorted((name.partition("-")[2] for name in tree.names("/boot", "vmlinu[xz]-*")), key=_age)
+    kernels = loader.kernels_in_order(tree)
     cmdline = (tree.text("/proc/cmdline") or "").split()
     linux, fault = loader.next_entry(tree, cmdline, running)
     chosen = linux[0].rpartition("/")[2].partition("-")[2] if linux else None
@@ -30,9 +28,3 @@ def read(tree: Tree) -> Boot:
         default_fault=fault if kernels else None,
         futile_reboot=tree.text(FUTILE_REBOOT),
     )
-
-
-def _age(kernel: str) -> tuple[bool, list[int], bool, list[int]]:
-    """As GRUB orders kernels: a backup comes first of all, and a release candidate before its release."""
-    numbers = [part for part in LooseVersion(kernel or "0").version if isinstance(part, int)]
-    return not kernel.endswith((".old", "-bak", "-old", "-tmp", "~")), numbers[:3], "rc" not in kernel, numbers[3:]

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from ansible.module_utils.compat.version import LooseVersion
-
+from ....module_utils.packages import versions
 from ....module_utils.survey.model import SigningKey
 from ...inputs import values
 from ...inputs.variables import optional
@@ -15,7 +14,7 @@ CERTIFICATE = optional("gpudirect_signing_certificate", values.host_path)
 
 
 def at_least(host: Host, release: str) -> bool:
-    return bool(host.kernel and LooseVersion(host.kernel) >= release)
+    return bool(host.kernel and versions.compare(host.kernel, release) >= 0)
 
 
 def needed_fixes(host: Host) -> list[str]:

@@ -6,8 +6,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from ansible.module_utils.compat.version import LooseVersion
-
+from .....module_utils.packages.versions import age
 from ...catalog.releases import FIRST_UNSUFFIXED_DRIVER_BRANCH
 from ...context import Driver, Host
 from ...resolution import Choice
@@ -111,7 +110,7 @@ def installed(host: Host) -> Driver | None:
 def offered_version(host: Host, driver: Driver) -> str | None:
     """The newest version that the driver and all its companions have reached in the repositories."""
     offered, names = host.resolutions.versions("driver"), (*fabric.versioned_packages(host, driver), driver.package)
-    return min((_upstream(offered[name]) for name in offered if name in names), key=LooseVersion, default=None)
+    return min((_upstream(offered[name]) for name in offered if name in names), key=age, default=None)
 
 
 def is_held(host: Host, driver: Driver) -> bool:
