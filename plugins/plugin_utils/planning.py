@@ -12,6 +12,7 @@ from ansible.utils.display import Display
 from ..module_utils.survey.model import Survey
 from ..module_utils.survey.tree import Tree
 from .facts import from_facts, plain
+from .plan import ending
 from .plan.context import Run
 from .plan.planner import make_plan, variable_names
 from .plan.registry import COMPONENTS
@@ -51,7 +52,8 @@ def plan_host(
         **answers,
     )
     # The other variables count only by their names, and need not be fit to template.
-    ours = {name: templar.template(variables[name]) for name in variable_names() if name in variables}
+    names = (*variable_names(), *ending.names(run))
+    ours = {name: templar.template(variables[name]) for name in names if name in variables}
     plan: dict[str, Any] = plain(make_plan(survey, dict.fromkeys(variables) | ours, run))
     return plan
 

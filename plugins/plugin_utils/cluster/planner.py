@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..inputs.findings import Finding, Findings
-from ..inputs.variables import Settings, Variable, misspelt, switch
+from ..inputs.names import warn_of_misspelt
+from ..inputs.variables import Settings, Variable, switch
 from . import render, variables
 from .api import offline
 from .api.survey import Cluster
@@ -61,8 +62,7 @@ def read(given: Mapping[str, Any], every_name: Sequence[str] = ()) -> tuple[Sett
             findings.block(
                 "bad_value", f"{target.name} is empty, which would mean the current cluster. Set or remove it."
             )
-    for wrong, right in misspelt(every_name, NAMES).items():
-        findings.warn("misspelt_variable", f"{wrong} has no effect. Did you mean {right}?")
+    warn_of_misspelt(every_name, NAMES, findings)
     return settings, findings
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar, cast
@@ -55,14 +54,6 @@ class Settings:
 
     def named(self, variable: Variable[Any]) -> bool:
         return variable.name in self._values
-
-
-def misspelt(names: Iterable[str], known: list[str]) -> dict[str, str]:
-    """Map each name that is a slip of the hand away from one of ours to that one."""
-    initials = {name[:2] for name in known}
-    candidates = (name for name in names if name[:2] in initials and name not in known)
-    matches = ((name, difflib.get_close_matches(name, known, n=1, cutoff=0.91)) for name in candidates)
-    return {name: close[0] for name, close in matches if close}
 
 
 # Hosts and clusters both heed it.

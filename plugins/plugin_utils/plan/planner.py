@@ -9,8 +9,9 @@ from typing import Any, TypedDict
 from ...module_utils.survey.model import Survey
 from ..inputs import expectations
 from ..inputs.findings import Finding, Findings
-from ..inputs.variables import REBOOT, Settings, Variable, misspelt
-from . import context, disk, hardware, preflight, reboot, rollout, source_fixes, steps, swap
+from ..inputs.names import warn_of_misspelt
+from ..inputs.variables import REBOOT, Settings, Variable
+from . import context, disk, ending, hardware, preflight, reboot, rollout, source_fixes, steps, swap
 from .context import PROXY, Context, Host, Run
 from .platforms import supported
 from .preflight import Preflight
@@ -80,6 +81,7 @@ def make_plan(survey: Survey, given: Mapping[str, Any], run: Run | None = None) 
     """Without `run`, plan for every role."""
     findings = Findings()
     run = run or Run(frozenset(COMPONENTS), frozenset(COMPONENTS))
+    ending.check(given, run, findings)
     ctx = _choose_stack(survey, _settings(given, findings), findings, run)
     sections: Sections = {role: component.plan(ctx) for role, component in COMPONENTS.items()}
     active = {role: section for role, section in sections.items() if section["enabled"]}
@@ -158,10 +160,7 @@ def _settings(given: Mapping[str, Any], findings: Findings) -> Settings:
     settings.load(SHARED_VARIABLES, given)
     for role in COMPONENTS:
         settings.load(variables_of(role), given, role)
-    for name, meant in misspelt(given, [*variable_names(), "gpudirect_root"]).items():
-        findings.warn(
-            "misspelt_variable", f"{name} is not a variable of ours, and has no effect. Did you mean {meant}?"
-        )
+    warn_of_misspelt(given, [*variable_names(), *ending.RULES, "gpudirect_root"], findings)
     return settings
 
 
