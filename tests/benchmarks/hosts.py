@@ -45,6 +45,8 @@ def counted(host, folder, playbook):
 def measure(folder):
     with created("bench") as host:
         host.run(COUNTERS)
+        # A real host compiles each module anew.
+        host.run("rm /usr/lib/python3/dist-packages/lab_bytecode.pth")
         fresh, _modules = counted(host, folder, "site.yml")
         assert fresh.outcome == ("verified", {})
         yield Figure("Fresh to verified: reboots", fresh.output.count("Reboot, once"), 1)

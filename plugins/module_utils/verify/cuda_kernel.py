@@ -8,11 +8,10 @@ import secrets
 import tempfile
 from pathlib import Path
 
-from ansible.module_utils.compat.version import LooseVersion
-
 from ..checks import Check, failed, passed, skipped
 from ..commands import Result
 from ..diagnosis.table import SIGNATURES
+from ..packages import versions
 from .host import NEEDS_LIVE_HOST, Host, addresses, explained
 
 _THREADS = 256
@@ -89,7 +88,7 @@ def _compiler(host: Host) -> str | None:
     """The plan's nvcc, or else the one that the host's users get."""
     if host.wanted.requires("cuda"):
         return f"{host.wanted.get('cuda.home')}/bin/nvcc"
-    toolkits = sorted(host.survey.software.toolkits, key=lambda toolkit: LooseVersion(toolkit.version), reverse=True)
+    toolkits = sorted(host.survey.software.toolkits, key=lambda toolkit: versions.age(toolkit.version), reverse=True)
     candidates = ("nvcc", "/usr/local/cuda/bin/nvcc", *(f"{toolkit.home}/bin/nvcc" for toolkit in toolkits))
     return next(filter(None, map(host.runner.which, candidates)), None)
 

@@ -5,10 +5,9 @@ from __future__ import annotations
 import os
 import stat
 
-from ansible.module_utils.compat.version import LooseVersion
-
 from .. import topology
 from ..checks import Check, failed, passed, skipped
+from ..packages import versions
 from ..vendor_tests import gdrcopy
 from .host import Host, explained, known_fault
 
@@ -26,7 +25,7 @@ def why_no_dmabuf(host: Host) -> str | None:
     """The open modules drive only Turing and newer, and came with CUDA 11.7, which covers DMA-BUF's other needs."""
     if host.driver_flavor != "open":
         return "the open NVIDIA modules are not loaded"
-    if LooseVersion(host.survey.boot.running_kernel or "0") < FIRST_DMABUF_KERNEL:
+    if versions.compare(host.survey.boot.running_kernel or "0", FIRST_DMABUF_KERNEL) < 0:
         return "the kernel is older than 5.12"
     return None
 
