@@ -44,6 +44,8 @@ def not_tried(attempt: Attempt) -> str | None:
     failure = attempt.failure
     if failure and failure.cuda in (cuda.OUT_OF_MEMORY, cuda.DEVICE_UNAVAILABLE):
         return f"A job holds the GPU or its memory ({failure.detail})."
+    if failure and (failure.step, failure.errno) == ("ibv_create_qp", errno.EOPNOTSUPP):
+        return "The NIC offers no reliable connections."
     return failure.detail if failure and failure.step in ("load", "integrated") else None
 
 

@@ -18,6 +18,7 @@ from .native import Failure
 from .proof import HOST, Attempt, attempts
 
 HUNG, CRASHED = "time limit", "crash"
+_SECONDS_TO_END = 10
 
 
 def prove(pair: Pair, ways: Sequence[str], uuid: str, cpus: Collection[int], seconds: float) -> list[Attempt]:
@@ -39,15 +40,25 @@ def prove(pair: Pair, ways: Sequence[str], uuid: str, cpus: Collection[int], sec
                 failure = message.pop("failure")
                 found[message["memory"]] = Attempt(failure=failure and Failure(**failure), **message)
         except EOFError:
-            ending = Failure(CRASHED, f"the process ended with {os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])}")
+            ending = Failure(CRASHED, f"the process ended with {_exit_code(pid)}")
         else:
             os.kill(pid, signal.SIGKILL)
             # Once it is gone, a GPU in exclusive mode is free for its next port.
-            os.waitpid(pid, os.WNOHANG if ending else 0)
+            _exit_code(pid)
     if ending:
         last = next(reversed(found))
         found[last] = Attempt(last, ending)
     return [attempt for attempt in found.values() if attempt.failure or attempt.read_gbps]
+
+
+def _exit_code(pid: int) -> int | None:
+    deadline = time.monotonic() + _SECONDS_TO_END
+    while time.monotonic() < deadline:
+        ended, status = os.waitpid(pid, os.WNOHANG)
+        if ended:
+            return os.waitstatus_to_exitcode(status)
+        time.sleep(0.01)
+    return None
 
 
 def _work(writer: Connection, pair: Pair, ways: Sequence[str], uuid: str, cpus: Collection[int]) -> NoReturn:

@@ -31,7 +31,7 @@ def pci_bus(host: Host) -> Check:
     if missing := [*_missing_gpus(host), *_missing_nvswitches(host), *_missing_nics(host)]:
         _summary, cause, way_out = missing[0]
         return failed(_ID, " ".join(each[0] for each in missing), cause=cause, fix=f"{_RESEAT} {way_out}".strip())
-    if not (survey.live or all(device.config_read for device in host.nics + survey.gpus)):
+    if not (survey.live or any(device.config_read for device in host.nics + survey.bridges)):
         return host.unreadable(_ID, "the devices' configuration")
     return passed(_ID, "No GPU, rail or NVSwitch is known to be missing.")
 

@@ -16,7 +16,7 @@ FAULT = failed("acs", "It is on.", cause="acs_enabled", fix="Clear it.")
         ([passed("rdma_loopback", "It ran.", warning="Slowly."), skipped("gdrcopy_sanity", "Absent.")], {}, "verified"),
         ([], {}, "unproven"),
         ([passed("iommu", "Passthrough."), skipped("rdma_loopback", "Captured.")], {}, "unproven"),
-        ([PROOF, skipped("rdma_path", "A vGPU.")], {}, "unproven"),
+        ([passed("cuda_kernel", "It ran."), skipped("rdma_loopback", "A vGPU.")], {}, "unproven"),
         ([PROOF], {"check_mode": True}, "unproven"),
         ([PROOF], {"proofs": ("pods",)}, "unproven"),
         ([PROOF], {"pending": ["Reboot."]}, "pending"),

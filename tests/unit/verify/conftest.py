@@ -68,13 +68,16 @@ class LiveServer(Server):
         self.write(f"proc/{pid}/comm", name).write(f"proc/{pid}/status", f"PPid:\t{parent}\n")
         return self.write(f"proc/{pid}/limits", f"Max locked memory         {memlock}    {memlock}    bytes\n")
 
-    def examine(self, strict=False, timeout=10, **variables):
-        """Return the checks by id, after planning as the role does."""
+    def examine(self, strict=False, timeout=10, rates=False, **variables):
+        """Return the checks by id, after planning as the role does. The proof's rate is this machine's memcpy."""
         survey = replace(self.survey(runner()), live=True)
         plan = make_plan(survey, variables)
         plan["cuda"]["home"] = str(self.root / "usr/local")
         host = Host(survey, StandInTree(str(self.root)), runner(), Wanted(plan, strict), timeout)
-        return {check.id: check for check in suite.run(host)}
+        checks = {check.id: check for check in suite.run(host)}
+        if not rates:
+            checks["rdma_loopback"] = replace(checks["rdma_loopback"], warning=None)
+        return checks
 
     def faults(self, **options):
         failures = [check for check in self.examine(**options).values() if check.status == "fail"]

@@ -8,7 +8,7 @@ from ansible_collections.gpudirect.rdma.plugins.module_utils.verify import suite
 from tests.unit.machines import DRIVER, GIDS, GPU, GPU_PORT, NIC, REDIRECTING, SWITCH, bars, link
 from tests.unit.trees import config_space
 
-PROOFS = "gdrcopy_sanity dpdk_gpudev_test cuda_kernel"
+PROOFS = "gdrcopy_sanity dpdk_gpudev_test cuda_kernel rdma_loopback"
 NO_DEVICES = "echo 'No devices were found'; exit 6"
 NEW_KERNEL = "6.8.0-102-generic"
 

@@ -60,7 +60,13 @@ def test_dmabuf_may_be_lacking_only_beside_peermem(server, fault):
 
 
 @pytest.mark.parametrize(
-    ("fault", "reason"), [("exclusive", "A job holds"), ("full", "A job holds"), ("integrated", "no memory of")]
+    ("fault", "reason"),
+    [
+        ("exclusive", "A job holds"),
+        ("full", "A job holds"),
+        ("integrated", "no memory of"),
+        ("no_connections", "no reliable"),
+    ],
 )
 def test_a_pair_that_cannot_be_tried_is_no_pass(server, fault, reason):
     check = proof(server, fault)
@@ -76,7 +82,7 @@ def test_a_low_rate_only_warns(server):
     server.write("sys/class/infiniband/mlx5_0/ports/1/rate", "99999 Gb/sec\n").set(
         NIC, current_link_speed="9999.0 GT/s"
     )
-    check = proof(server.set("0000:03:00.0", current_link_width=0))
+    check = proof(server.set("0000:03:00.0", current_link_width=0), rates=True)
     assert (check.status, "fabric.yml judges the rate" in check.warning) == ("pass", True)
 
 

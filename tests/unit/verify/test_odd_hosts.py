@@ -38,7 +38,9 @@ def test_a_dmabuf_host_needs_no_peermem(server):
 def test_with_neither_path_the_host_fails_whatever_the_plan_can_do(server):
     without_extras(server).unloaded("nvidia", "nvidia_peermem").loaded("nvidia", DRIVER, "POE")
     server.without("etc/modules-load.d").set(GPU, device="0x1df6")
-    assert server.faults(doca_ofed_enabled=False) == dict.fromkeys(("peermem", "rdma_path"), "peermem_not_loaded")
+    assert server.faults(doca_ofed_enabled=False) == dict.fromkeys(
+        ("peermem", "rdma_path", "rdma_loopback"), "peermem_not_loaded"
+    )
 
 
 def test_another_driver_than_the_plans_matters_only_after_site(server):

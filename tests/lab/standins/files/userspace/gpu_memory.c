@@ -160,6 +160,11 @@ void *ibv_reg_dmabuf_mr(void *domain, uint64_t offset, size_t size, uint64_t iov
 	return REAL(ibv_reg_mr_iova2)(domain, mapped + (iova - (uintptr_t)shown) + offset, size, iova, access);
 }
 
+void *ibv_create_qp(void *domain, void *wanted)
+{
+	return fault("no_connections") ? refuse(EOPNOTSUPP) : REAL(ibv_create_qp)(domain, wanted);
+}
+
 int ibv_modify_qp(void *pair, void *settings, int mask)
 {
 	int result;
