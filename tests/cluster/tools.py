@@ -37,7 +37,7 @@ def program(name):
     folder = CACHE / f"{package}-{version}"
     with _filling(folder) as scratch:
         if scratch:
-            asyncio.run(_install(package, version, scratch))
+            asyncio.run(_install(package, f"=={version}", scratch))
             # They are self-contained Go programs, so the rest of the environment can go.
             shutil.copy(scratch / "environment/bin" / binary, scratch / "content")
     return folder / binary
@@ -72,10 +72,10 @@ def collections():
     return folder
 
 
-async def _install(package, version, scratch, alone=True):
+async def _install(package, versions, scratch, alone=True):
     gateway = rattler.Gateway(cache_dir=scratch / "index")
     machine = rattler.VirtualPackage.detect()
-    records = await rattler.solve([CHANNEL], [f"{package} {version}"], gateway, virtual_packages=machine)
+    records = await rattler.solve([CHANNEL], [f"{package} {versions}"], gateway, virtual_packages=machine)
     wanted = [record for record in records if record.name.normalized == package or not alone]
     await rattler.install(wanted, scratch / "environment", cache_dir=scratch / "packages", show_progress=False)
 
