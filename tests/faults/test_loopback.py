@@ -1,5 +1,7 @@
 """The proof on the real libibverbs and the kernel's Soft-RoCE, with each fault provoked."""
 
+import re
+
 from tests.faults.looking import VERIFIED
 from tests.unit.verify.loopback_faults import FAULTS
 
@@ -18,6 +20,6 @@ def test_each_fault_of_the_data_path_gets_its_cause(staged, create, site):
             host.run(f"echo {fault} >/run/stand-in-fault")
             run = verify()
             assert run.outcome == ("failed", {"rdma_loopback": cause}), fault
-            assert shown in run.check("rdma_loopback")["summary"]
+            assert re.search(shown, run.check("rdma_loopback")["summary"])
     host.run("echo exclusive >/run/stand-in-fault")
     assert verify().outcome == ("unproven", {})

@@ -26,6 +26,7 @@ _FIXES = {
     "rdma_loopback_crashed": "Reinstall libibverbs, its providers and libcuda, to match their kernel modules.",
     "rdma_loopback_hung": "Look in dmesg for a hung task, an Xid or the NIC's errors. ACS can hang it too.",
     "rdma_no_answer": "The port does not answer itself. Check its LID or GID, its route and its partition key.",
+    "roce_wrong_gid": "Give the port's interface an IP address, and check that a route to that address exists.",
     "rdma_wrong_bytes": "Run no job on this host: data is lost with no error. Check ACS, the IOMMU's mode and the "
     "firmware's peer-to-peer settings.",
 }

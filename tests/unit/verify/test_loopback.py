@@ -1,6 +1,7 @@
 """The proof, on stand-ins for both libraries."""
 
 import ctypes
+import re
 import subprocess
 
 import pytest
@@ -44,7 +45,8 @@ def test_one_pair_that_fails_fails_the_host(server):
 @pytest.mark.parametrize("fault", FAULTS)
 def test_each_fault_gets_its_cause(server, fault):
     check, (cause, shown) = proof(server, fault), FAULTS[fault]
-    assert (check.status, check.cause, shown in check.summary, bool(check.fix)) == ("fail", cause, True, True), check
+    assert (check.status, check.cause, bool(check.fix)) == ("fail", cause, True), check
+    assert re.search(shown, check.summary)
 
 
 def test_a_hung_driver_costs_the_time_limit(server):
