@@ -105,7 +105,7 @@ class Loop:
         return path, state.active_mtu
 
     def _connect(self, pair: c_void_p, other: int, path: layouts.ibv_ah_attr, mtu: int) -> None:
-        # With this timeout and these retries, a port that does not answer is given up in half a second.
+        # A port that does not answer is given up in half a second. Soft-RoCE would take 7 retries to mean no end.
         settings = layouts.ibv_qp_attr(
             port_num=path.port_num,
             qp_access_flags=_ACCESS,
@@ -116,7 +116,7 @@ class Loop:
             min_rnr_timer=12,
             max_rd_atomic=_IN_FLIGHT,
             timeout=14,
-            retry_cnt=7,
+            retry_cnt=6,
             rnr_retry=7,
         )
         for settings.qp_state, mask in ((_INIT, 0x39), (_RTR, 0x129181), (_RTS, 0x12E01)):
