@@ -101,7 +101,8 @@ class _Host:
             return self.facts()
         if name == "host_drift":
             if self.state["drifted"] or self.state["software"] == "fresh":
-                return {"differences": {"iommu": {"kernel_arguments": ["a drop-in"]}}}
+                role = "iommu" if '"iommu": {' in payload else "cuda"
+                return {"differences": {role: {"files": ["a drop-in"]}}}
             return {"differences": {}, **(self.checks() if '"then_check": {' in payload else {})}
         if name == "host_checks":
             return self.checks()
