@@ -42,15 +42,19 @@ def build(
 ) -> Report:
     """`hosts` maps each name to that host's variables."""
     entries = {name: _entry(variables, name in dropped_out, check_mode, proofs) for name, variables in hosts.items()}
-    counts = Counter(entry["status"] for entry in entries.values())
     return {
         "format": FORMAT,
         "generated": generated.isoformat(timespec="seconds"),
         "finished": True,
-        "summary": {status: counts[status] for status in STATUSES},
+        "summary": summarise(entries),
         "odd": odd_nodes(entries),
         "hosts": entries,
     }
+
+
+def summarise(hosts: Hosts) -> dict[str, int]:
+    counts = Counter(entry["status"] for entry in hosts.values())
+    return {status: counts[status] for status in STATUSES}
 
 
 def begun(hosts: Iterable[str], generated: datetime) -> Report:

@@ -5,17 +5,13 @@ from __future__ import annotations
 import fcntl
 import json
 import os
-from collections import Counter
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from ansible.errors import AnsibleActionFail
-
 from . import page
-from .document import FORMAT, Report
-from .folder import write_file
-from .outcome import STATUSES
+from .document import FORMAT, Report, summarise
+from .folder import unwritable, write_file
 
 DATA, PAGE, OTHERS = "report.json", "report.html", "report.others.json"
 # Indenting makes the JSON encoder several times slower.
@@ -32,10 +28,7 @@ def write(report: Report, folder: Path) -> list[Path]:
                 fcntl.flock(lock, fcntl.LOCK_EX)
             _set_aside(report, folder)
         except OSError as error:
-            raise AnsibleActionFail(
-                f"Cannot write {folder / DATA}: {error.strerror}. "
-                "Set gpudirect_report_dir to a folder that you can write to."
-            ) from error
+            raise unwritable(folder / DATA, error) from error
         _dump(report, folder / DATA)
         write_file(folder / PAGE, page.render(report))
     return [folder / DATA, folder / PAGE]
@@ -44,10 +37,8 @@ def write(report: Report, folder: Path) -> list[Path]:
 def _set_aside(report: Report, folder: Path) -> None:
     earlier = _entries(folder / OTHERS) | _entries(folder / DATA)
     others = {name: entry for name, entry in earlier.items() if name not in report["hosts"]}
-    counts = Counter(entry["status"] for entry in others.values())
-    summary = {status: counts[status] for status in STATUSES}
     if others:
-        _dump({"format": FORMAT, "summary": summary, "hosts": others}, folder / OTHERS)
+        _dump({"format": FORMAT, "summary": summarise(others), "hosts": others}, folder / OTHERS)
     else:
         (folder / OTHERS).unlink(missing_ok=True)
 

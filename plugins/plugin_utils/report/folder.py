@@ -35,6 +35,10 @@ def write_file(path: Path, content: str | bytes) -> None:
     try:
         Changes(check_mode=False).write(path, data, 0o666 & ~umask)
     except OSError as error:
-        raise AnsibleActionFail(
-            f"Cannot write {path}: {error.strerror}. Set gpudirect_report_dir to a folder that you can write to."
-        ) from error
+        raise unwritable(path, error) from error
+
+
+def unwritable(path: Path, error: OSError) -> Exception:
+    message = f"Cannot write {path}: {error.strerror}. Set gpudirect_report_dir to a folder that you can write to."
+    failure: Exception = AnsibleActionFail(message)
+    return failure
