@@ -13,7 +13,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from ansible.utils.display import Display
 
@@ -22,7 +22,8 @@ from ..module_utils.errors import HostError
 
 LIMIT = 500_000_000
 
-_OPENERS: tuple[Callable[..., Any], ...] = (gzip.open, bz2.open, partial(lzma.open, format=lzma.FORMAT_XZ))
+# bz2.open and lzma.open would drop what follows the last stream, without a word.
+_DECOMPRESSORS: tuple[Callable[[], Any], ...] = (bz2.BZ2Decompressor, partial(lzma.LZMADecompressor, lzma.FORMAT_XZ))
 # Less than a header, which they would call cut short.
 _SHORTEST = 12
 # A tenth of packed data is such bytes, and a log has next to none. A crash leaves NULs, and so does UTF-16.
@@ -81,14 +82,28 @@ def _is_all_text(data: bytes) -> bool:
 def _unpacked(path: Path, size: int) -> bytes:
     with path.open("rb") as file:
         data = _read(file, size)
-    # Each library knows its own format.
-    for opener in _OPENERS if len(data) > _SHORTEST else ():
-        with suppress(OSError, lzma.LZMAError):
-            return _read(opener(io.BytesIO(data)), size)
+    if len(data) > _SHORTEST:
+        # Each library knows its own format.
+        with suppress(OSError):
+            return _read(gzip.open(io.BytesIO(data)), size)
+        for decompressor in _DECOMPRESSORS:
+            with suppress(OSError, lzma.LZMAError):
+                return _streams(decompressor, data, size)
     return data
 
 
-def _read(file: IO[bytes], size: int) -> bytes:
+def _streams(decompressor: Callable[[], Any], data: bytes, size: int) -> bytes:
+    log = io.BytesIO()
+    while data and log.tell() < size:
+        stream = decompressor()
+        log.write(stream.decompress(data, size - log.tell()))
+        if stream.needs_input:
+            raise EOFError("Compressed file ended before the end-of-stream marker was reached")
+        data = stream.unused_data.lstrip(b"\0")
+    return log.getvalue()
+
+
+def _read(file: io.BufferedIOBase, size: int) -> bytes:
     """Stop once past `size`. Asking for all of it at once would reserve that much memory, however small the file."""
     data = io.BytesIO()
     while data.tell() < size and (piece := file.read(_PIECE)):

@@ -83,6 +83,8 @@ HIDING_PLACES = {
     "an archive in an archive": lambda: archive(QUIET, gzip.compress(archive(LOG), mtime=0)),
     "rotated logs joined with cat": lambda: QUIET * 1000 + gzip.compress(LOG, mtime=0),
     "where one piece ends": lambda: b"\n" * ((1 << 20) - 30) + gzip.compress(LOG, mtime=0),
+    "more after a whole xz stream": lambda: lzma.compress(QUIET) + gzip.compress(LOG),
+    "more after a whole bzip2 stream": lambda: bz2.compress(QUIET) + gzip.compress(LOG),
     "lzma": lambda: lzma.compress(LOG, lzma.FORMAT_ALONE),
 }
 
