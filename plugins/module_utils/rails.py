@@ -117,9 +117,9 @@ def _is_missed(port: Port, ports: list[Port], pairs: list[topology.Pair], survey
         return False
     if len(cards - sound) > max(len(sound), _MOST_SPARES):
         return True
-    users = Counter(card for card, _gpu in {(pair.nic.partition(".")[0], pair.gpu) for pair in pairs})
+    users = Counter(card for card, _gpu in {(pair.card, pair.gpu) for pair in pairs})
     meant_to_spread = len(sound) > 1 or len(cards) >= len(gpus)
     return any(
-        users[pair.nic.partition(".")[0]] > 1 and topology.rank(path) < topology.rank(pair.path) + meant_to_spread
+        users[pair.card] > 1 and topology.rank(path) < topology.rank(pair.path) + meant_to_spread
         for path, pair in paths
     )

@@ -43,6 +43,14 @@ class Pair:
     def rail(self) -> tuple[str, str | None, int | None]:
         return self.nic, self.rdma_device, self.port
 
+    @property
+    def card(self) -> str:
+        return self.nic.partition(".")[0]
+
+    @property
+    def name(self) -> str:
+        return f"{self.gpu} with {f'{self.rdma_device}:{self.port}' if self.rdma_device else self.nic}"
+
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
@@ -100,11 +108,11 @@ def pairs(survey: Survey, named: Sequence[str] = ()) -> list[Pair]:
 
     The other ports that are as good, and all that are `named`, are then shared out. A GPU's first pair is its best.
     """
-    nics = {nic.address: nic for nic in rail_nics(survey, named)}
+    nics = rail_nics(survey, named)
     scores = {
         pair: (not pair.active, rank(pair.path), -_shared(gpu, nic), -(pair.ceiling_gbps or 0))
         for gpu in own_gpus(survey)
-        for nic in nics.values()
+        for nic in nics
         for pair in _candidates(survey, gpu, nic, named)
     }
     chosen: dict[str, list[Pair]] = {}
@@ -112,10 +120,10 @@ def pairs(survey: Survey, named: Sequence[str] = ()) -> list[Pair]:
 
     def take(pair: Pair) -> None:
         chosen.setdefault(pair.gpu, []).append(pair)
-        uses.update((nics[pair.nic].card, pair.rail, (pair.gpu, nics[pair.nic].card)))
+        uses.update((pair.card, pair.rail, (pair.gpu, pair.card)))
 
     for _gpu, options in groupby(scores, lambda pair: pair.gpu):
-        take(min(options, key=lambda pair: (scores[pair], uses[nics[pair.nic].card], uses[pair.rail])))
+        take(min(options, key=lambda pair: (scores[pair], uses[pair.card], uses[pair.rail])))
     others: dict[object, list[Pair]] = {}
     for pair, score in scores.items():
         first = chosen[pair.gpu][0]
@@ -123,7 +131,7 @@ def pairs(survey: Survey, named: Sequence[str] = ()) -> list[Pair]:
         if pair.active and not uses[pair.rail] and (named or as_good):
             others.setdefault(pair.rail, []).append(pair)
     for rivals in others.values():
-        take(min(rivals, key=lambda pair: (scores[pair], len(chosen[pair.gpu]), -uses[pair.gpu, nics[pair.nic].card])))
+        take(min(rivals, key=lambda pair: (scores[pair], len(chosen[pair.gpu]), -uses[pair.gpu, pair.card])))
     return [pair for own in chosen.values() for pair in own]
 
 

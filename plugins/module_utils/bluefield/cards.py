@@ -55,7 +55,7 @@ def group(devices: Sequence[PciDevice]) -> list[Card]:
     for device in sorted(devices, key=lambda device: device.address):
         for model, ids in _MODELS.items():
             if device.vendor == MELLANOX and device.device in ids:
-                slots.setdefault(device.address.rpartition(".")[0], []).append((model, device))
+                slots.setdefault(device.card, []).append((model, device))
     return [
         Card(
             address,

@@ -16,7 +16,7 @@ _ID = "pci_bus"
 _NVSWITCHES = {"1ac2": 6, "1af1": 6, "22a3": 4}
 _BOARD = 8
 # The same by the GPUs that come in eights only on such a board: A100, H100 and H200 in their SXM form.
-_BOARD_GPUS = {"20b0": 6, "20b2": 6, "2330": 4, "2335": 4}
+BOARD_GPUS = {"20b0": 6, "20b2": 6, "2330": 4, "2335": 4}
 _RESEAT = "Power the host off and on. If it is still missing, reseat it, and read the BMC's event log."
 _STATE_THE_COUNT = "If the host is built so, set gpudirect_expect_gpus."
 
@@ -67,7 +67,7 @@ def _board_switches(host: Host) -> int:
     if survey.system.guest:
         return 0
     if not survey.nvswitches:
-        return _BOARD_GPUS.get(survey.gpus[0].device, 0) * (survey.live and len(survey.gpus) >= _BOARD)
+        return BOARD_GPUS.get(survey.gpus[0].device, 0) * (survey.live and len(survey.gpus) >= _BOARD)
     each = _NVSWITCHES.get(survey.nvswitches[0].device, 0)
     known = len(survey.nvswitches) >= each or len(survey.gpus) > _BOARD / 2
     return each * math.ceil(len(survey.gpus) / _BOARD) * known

@@ -30,7 +30,7 @@ def check(host: Host) -> Check:
     untried = {pair: reason for pair in host.pairs if (reason := _why_not(host, pair))}
     started = time.monotonic()
     results = {pair: _prove(host, pair, ways) for pair in host.pairs if pair not in untried}
-    lines = [f"{_name(pair)}, {_describe(each)}" for pair in results for each in results[pair]]
+    lines = [f"{pair.name}, {_describe(each)}" for pair in results for each in results[pair]]
     evidence = "\n".join([*lines, f"It took {time.monotonic() - started:.2f} s."])
     faults = {}
     for pair, attempts in results.items():
@@ -44,9 +44,7 @@ def check(host: Host) -> Check:
     if faults:
         return replace(_failure(host, faults), evidence=evidence)
     if untried:
-        by_reason = {
-            reason: [_name(pair) for pair in untried if untried[pair] == reason] for reason in untried.values()
-        }
+        by_reason = {reason: [pair.name for pair in untried if untried[pair] == reason] for reason in untried.values()}
         summary = " ".join(f"Not tried on {', '.join(names)}: {reason}" for reason, names in by_reason.items())
         return replace(skipped(ID, summary), evidence=evidence)
     return replace(_success(host), evidence=evidence)
@@ -80,7 +78,7 @@ def _fault(host: Host, attempts: list[Attempt]) -> Attempt | None:
 def _failure(host: Host, faults: dict[Pair, Attempt]) -> Check:
     pair, first = next(iter(faults.items()))
     more = f" {len(faults) - 1} more of the {len(host.pairs)} pairs failed." * (len(faults) > 1)
-    summary = f"{_name(pair)}, {_describe(first)}.{more}"
+    summary = f"{pair.name}, {_describe(first)}.{more}"
     devices = tuple(dict.fromkeys(device for each in faults for device in (each.gpu, each.nic)))
     if (
         health.blocked_dma(host.read_kernel_log(), {pair.nic}).keys()
@@ -100,7 +98,7 @@ def _success(host: Host) -> Check:
         lowest = min(rate or 0 for way in rates if way != HOST for rate in rates[way].values())
         share = _LOW_SWITCHED if pair.path in topology.SWITCHED else _LOW_THROUGH_CPU
         if rated and lowest < share * (pair.ceiling_gbps or 0):
-            slow[pair] = f"{_name(pair)} moved {lowest:g} of {pair.ceiling_gbps:g} Gb/s"
+            slow[pair] = f"{pair.name} moved {lowest:g} of {pair.ceiling_gbps:g} Gb/s"
     count = "the one pair" if len(host.pairs) == 1 else f"all {len(host.pairs)} pairs"
     return passed(
         ID,
@@ -108,10 +106,6 @@ def _success(host: Host) -> Check:
         warning=f"{'; '.join(slow.values())}. A busy host is slow too; fabric.yml judges the rate." if slow else None,
         devices=tuple(dict.fromkeys(pair.gpu for pair in slow)),
     )
-
-
-def _name(pair: Pair) -> str:
-    return f"{pair.gpu} with {f'{pair.rdma_device}:{pair.port}' if pair.rdma_device else pair.nic}"
 
 
 def _describe(attempt: Attempt) -> str:

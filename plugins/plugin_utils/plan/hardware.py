@@ -10,15 +10,13 @@ from typing import Any
 
 from ...module_utils import topology
 from ...module_utils.survey.model import MELLANOX, NVIDIA, PciDevice, Survey
+from ...module_utils.verify.bus import BOARD_GPUS
 from ..inputs import values
 from ..inputs.findings import Findings
 from ..inputs.variables import Settings, Variable
 from .catalog.gpus import ARCHITECTURES, MODELS, UNKNOWN, Gpu, identify
 from .catalog.nics import NIC_MODELS, OFED_NICS
 from .catalog.pci_ids import GRACE_ATTACHED, among
-
-# Models that are mostly sold on boards with NVSwitches.
-_SXM_GPUS = ("20b0", "20b2", "2330", "2335")
 
 
 def _device(vendor: str, pci_class: str, models: dict[str, str], known: str) -> Callable[[Any], PciDevice]:
@@ -150,7 +148,7 @@ def _check_image(survey: Survey, settings: Settings, findings: Findings, gpus: t
     if grace and survey.system.arch == "x86_64":
         message = f"The {grace.model.name} comes only with an Arm CPU, and this image is x86_64. Build an arm64 one."
         findings.block("image_for_other_cpu", message)
-    sxm = next((gpu for gpu in gpus if gpu.pci.device in _SXM_GPUS and not gpu.vgpu), None)
+    sxm = next((gpu for gpu in gpus if gpu.pci.device in BOARD_GPUS and not gpu.vgpu), None)
     if sxm and not settings.named(TARGET_NVSWITCH):
         message = (
             f"Boards with eight {sxm.model.name} have NVSwitches, and CUDA does not start there without Fabric "
