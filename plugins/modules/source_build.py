@@ -23,7 +23,7 @@ options:
     choices: [present, absent]
     default: present
   archive:
-    description: A tar archive of the source, on the host. Required with O(state=present).
+    description: A tar archive of the source, on the host. Without one, the commands run in an empty folder.
     type: path
   timeout:
     description: Seconds that the commands may take in all.
@@ -35,8 +35,9 @@ options:
     suboptions:
       checksum:
         description: V(sha256:HEX) or V(sha512:HEX) of the archive, or V(git-tree:HEX), git's ID of its top folder.
+          Required with O(archive).
         type: str
-        required: true
+        default: ""
       commands:
         description: Lists of arguments, run in the top folder. They must install under the variable C(DESTDIR).
         type: list
@@ -128,7 +129,7 @@ _EDIT = {
     "required": {"type": "bool", "default": True},
 }
 _RECIPE = {
-    "checksum": {"type": "str", "required": True},
+    "checksum": {"type": "str", "default": ""},
     "commands": {"type": "list", "elements": "list", "required": True},
     "provides": {"type": "list", "elements": "str", "required": True},
     "edits": {"type": "list", "elements": "dict", "default": [], "options": _EDIT},
@@ -141,7 +142,8 @@ _RECIPE = {
 def job(params: Mapping[str, Any], runner: Runner, changes: Changes) -> dict[str, Any]:
     build = SourceBuild(params["name"], runner, changes, Tree())
     if params["state"] == "present":
-        build.ensure(Recipe.from_dict(params["recipe"]), Path(params["archive"]), params["timeout"])
+        archive = Path(params["archive"]) if params["archive"] else None
+        build.ensure(Recipe.from_dict(params["recipe"]), archive, params["timeout"])
     else:
         build.remove()
     return {"log": str(build.log)}
@@ -156,7 +158,7 @@ def main() -> None:
             "timeout": {"type": "int", "default": 3600},
             "recipe": {"type": "dict", "options": _RECIPE},
         },
-        required_if=[("state", "present", ("archive", "recipe"))],
+        required_if=[("state", "present", ("recipe",))],
         supports_check_mode=True,
     )
     run_module(module, job)

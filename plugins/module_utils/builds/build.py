@@ -34,7 +34,9 @@ class SourceBuild:
         self._work = tree.locate(f"{WORK_FOLDER}/{name}.build")
         self.log = tree.locate(f"{LOG_FOLDER}/{name}-build.log")
 
-    def ensure(self, recipe: Recipe, source: Path, timeout: float) -> None:
+    def ensure(self, recipe: Recipe, source: Path | None, timeout: float) -> None:
+        if recipe.checksum and source is None:
+            raise HostError("The recipe has a checksum, but no archive is given.")
         if self._current(recipe):
             return
         if not self._changes.act(f"build and install {self._name}:\n" + "\n".join(map(shlex.join, recipe.commands))):
@@ -43,8 +45,7 @@ class SourceBuild:
         with self._workplace():
             # The build of an interrupted run goes on by itself, and may have been the one that held the lock.
             if not self._current(recipe):
-                archive.verify(source, recipe.checksum)
-                stage = self._build(recipe, archive.unpack(self._runner, source, self._work / "source"), deadline)
+                stage = self._build(recipe, self._unpack(source, recipe.checksum), deadline)
                 install.install(self._tree, self._name, stage, recipe.fingerprint)
                 self._runner.must(["ldconfig"])
 
@@ -72,6 +73,12 @@ class SourceBuild:
             finally:
                 shutil.rmtree(self._work, ignore_errors=True)
                 os.umask(umask)
+
+    def _unpack(self, source: Path | None, checksum: str) -> Path:
+        if source is None:
+            return self._work
+        archive.verify(source, checksum)
+        return archive.unpack(self._runner, source, self._work / "source")
 
     def _build(self, recipe: Recipe, top: Path, deadline: float) -> Path:
         stage = self._work / "stage"

@@ -21,6 +21,7 @@ class Edit:
 
 @dataclass(frozen=True)
 class Recipe:
+    # Of the archive. A recipe with none runs in an empty folder.
     checksum: str
     # Run in the top source folder, with DESTDIR and MAKEFLAGS set.
     commands: list[list[str]]

@@ -58,6 +58,15 @@ def test_it_builds_once_and_again_when_an_input_changes(site):
     assert site.tool.read_text() == "new words"
 
 
+def test_only_a_recipe_with_no_checksum_builds_without_an_archive(site):
+    site.archive = None
+    with pytest.raises(HostError, match="no archive is given"):
+        site.ensure()
+    commands = [["cp", str(site.source / "tool.txt"), "."], [str(site.source / "install.sh")]]
+    assert [site.ensure(checksum="", commands=commands) for _run in range(2)] == [True, False]
+    assert site.tool.read_text() == "old words"
+
+
 @pytest.mark.parametrize(
     "damage",
     [

@@ -32,11 +32,12 @@ class Build(TypedDict):
 
     name: str
     title: str
-    origin: str
+    # All five are None for a build whose source is on the host already.
+    origin: str | None
     url: str | None
     file: str | None
-    download_checksum: str
-    archive: str
+    download_checksum: str | None
+    archive: str | None
     recipe: dict[str, Any]
 
 
@@ -94,30 +95,22 @@ class Upstream:
         return Source(None if unknown else version, archive or ctx.mirrored(url), checksum or pin)
 
     def section(self, ctx: Context, source: Source, recipe: Recipe) -> Built:
-        installed = ctx.survey.builds.installed.get(self.role)
-        install = ctx.missing(ctx.family.packages.needed_by(ctx, self.role))
-        section = Built(enabled=True, version=source.version, install=install, wants={})
-        if installed and installed.fingerprint == recipe.fingerprint and not installed.damaged:
-            return section | {"build": None, "builds": [], "downloads": []}
-        toolkit = any(found.home == ctx.toolkit.home for found in ctx.survey.software.toolkits)
-        ctx.require(self.role, "cuda", toolkit, f"the CUDA toolkit in {ctx.toolkit.home}")
         title = f"{self.title} {source.version}" if source.version else self.title
-        reason = "not built yet" if not installed else "its inputs changed"
-        if installed and installed.damaged:
-            reason = f"{installed.damaged[0]} is damaged"
-        remote = values.is_url(source.location)
-        build: Build = {
-            "name": self.role,
-            "title": f"{title} ({self.duration})",
-            "origin": source.location,
-            "url": source.location if remote else None,
-            "file": None if remote else self._on_controller(ctx, source.location),
-            # With a checksum that it can work out, a good download is kept and a corrupt one retried.
-            "download_checksum": "" if source.checksum.startswith("git-tree:") else source.checksum,
-            "archive": f"{WORK_FOLDER}/{self.role}.archive",
-            "recipe": asdict(recipe),
-        }
-        return section | {"build": build, "builds": [f"{title} ({reason})"], "downloads": [source.location] * remote}
+        section = build_if_due(ctx, self.role, recipe, title, self.duration)
+        section["version"] = source.version
+        section["install"] = ctx.missing(ctx.family.packages.needed_by(ctx, self.role))
+        if build := section["build"]:
+            remote = values.is_url(source.location)
+            build |= {
+                "origin": source.location,
+                "url": source.location if remote else None,
+                "file": None if remote else self._on_controller(ctx, source.location),
+                # With a checksum that it can work out, a good download is kept and a corrupt one retried.
+                "download_checksum": "" if source.checksum.startswith("git-tree:") else source.checksum,
+                "archive": f"{WORK_FOLDER}/{self.role}.archive",
+            }
+            section["downloads"] = [source.location] * remote
+        return section
 
     def _on_controller(self, ctx: Context, location: str) -> str:
         path = os.path.abspath(os.path.expanduser(location))
@@ -127,6 +120,29 @@ class Upstream:
             )
             ctx.findings.block("archive_missing", message, self.role)
         return path
+
+
+def build_if_due(ctx: Context, role: str, recipe: Recipe, title: str, duration: str) -> Built:
+    installed = ctx.survey.builds.installed.get(role)
+    section = Built(enabled=True, wants={}, build=None, builds=[], downloads=[])
+    if installed and installed.fingerprint == recipe.fingerprint and not installed.damaged:
+        return section
+    toolkit = any(found.home == ctx.toolkit.home for found in ctx.survey.software.toolkits)
+    ctx.require(role, "cuda", toolkit, f"the CUDA toolkit in {ctx.toolkit.home}")
+    reason = "not built yet" if not installed else "its inputs changed"
+    if installed and installed.damaged:
+        reason = f"{installed.damaged[0]} is damaged"
+    build = Build(
+        name=role,
+        title=f"{title} ({duration})",
+        origin=None,
+        url=None,
+        file=None,
+        download_checksum=None,
+        archive=None,
+        recipe=asdict(recipe),
+    )
+    return section | {"build": build, "builds": [f"{title} ({reason})"]}
 
 
 def unless_named(ctx: Context, role: str, objection: str | None, refuse: Callable[..., None]) -> bool:
