@@ -11,7 +11,7 @@ export PYTHONWARNINGS := ignore:DSA is deprecated
 
 VENV := .venv/installed
 NEWEST_KERNELS := tests/faults/test_newest_kernels.py
-# These need both of the lab's places. The other fault tests take one each, and run two at a time.
+# These need both of the lab's places. The other slow tests take one at most, and run two at a time.
 TWO_HOSTS := tests/faults/test_fabric.py tests/faults/test_lost_host.py
 # The cluster roles' modules must resolve, or ansible-lint cannot check their tasks.
 WITH_KUBERNETES = kubernetes=$$(python -m tests.cluster.tools collections) && \
@@ -34,7 +34,7 @@ test-real: $(VENV) ## Debian's real NVIDIA driver, CUDA and DPDK source, and the
 	molecule test -s real_packages $(MOLECULE_ARGS)
 	pytest -n 2 $(NEWEST_KERNELS) $(PYTEST_ARGS)
 
-test-full: test test-packaging test-slow ## All of `test`, then packaging and the fault matrices
+test-full: test test-slow ## All of `test`, then packaging and the fault matrices
 
 bench: $(VENV) ## Measure on lab hosts
 	python -m tests.benchmarks
@@ -72,8 +72,9 @@ test-packaging: $(VENV) programs ## The built collection, on the oldest and the 
 	pytest tests/packaging $(PYTEST_ARGS)
 
 test-slow: $(VENV) programs
-	pytest tests/cluster $(TWO_HOSTS) $(PYTEST_ARGS)
-	pytest -n 2 --dist=loadgroup tests/faults $(addprefix --ignore=,$(NEWEST_KERNELS) $(TWO_HOSTS)) $(PYTEST_ARGS)
+	pytest $(TWO_HOSTS) $(PYTEST_ARGS)
+	pytest -n 2 --dist=loadgroup tests/packaging tests/cluster tests/faults \
+		$(addprefix --ignore=,$(NEWEST_KERNELS) $(TWO_HOSTS)) $(PYTEST_ARGS)
 
 programs:
 	@tools/setup.sh programs

@@ -5,7 +5,8 @@ import pytest
 from tests.cluster import published
 from tests.cluster.standins import objects
 
-pytestmark = pytest.mark.usefixtures("crds")
+# They share the programs that the first of them installs.
+pytestmark = [pytest.mark.xdist_group("cluster"), pytest.mark.usefixtures("crds")]
 SOON = {"gpudirect_cluster_timeout": 15}
 
 

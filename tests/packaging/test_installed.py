@@ -13,6 +13,9 @@ from tests.unit.machines import Server
 from tests.unit.trees import V100S, HostTree
 from tools import reference
 
+# They share their virtual environments.
+pytestmark = pytest.mark.xdist_group("packaging")
+
 PLAYBOOKS = sorted(path.stem for path in (Path(__file__).parents[2] / "playbooks").glob("*.yml"))
 CLUSTER_PLAYBOOKS = ("gke", "kubernetes", "openshift")
 

@@ -8,6 +8,9 @@ from tests.lab.host import created, inventory
 from tests.packaging.environments import NEWEST, OLDEST, programs
 from tests.packaging.user import User
 
+# They share their virtual environments.
+pytestmark = pytest.mark.xdist_group("packaging")
+
 
 @pytest.mark.parametrize(("ansible", "route"), [(OLDEST, "tarball"), (NEWEST, "git")], ids=["oldest", "newest"])
 def test_site_checks_and_then_verifies_a_host(ansible, route, tarball, repository, tmp_path):

@@ -11,6 +11,9 @@ import yaml
 
 from tests.packaging.environments import IMPORTER, isolated, programs, run
 
+# They share their virtual environments.
+pytestmark = pytest.mark.xdist_group("packaging")
+
 SHIPPED_FOLDERS = {"docs", "examples", "meta", "playbooks", "plugins", "roles"}
 SHIPPED_FILES = {"CHANGELOG.md", "LICENSE", "README.md", "requirements.yml"}
 
