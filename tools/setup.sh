@@ -41,7 +41,7 @@ venv() {
 programs() {
     local -A package_of=(
         [cc]=gcc [git]=git [gpg]=gpg [gpg-agent]=gpg-agent [gpgv]=gpgv [grub-script-check]=grub-common
-        [make]=make [shellcheck]=shellcheck [ssh]=openssh-client [zstd]=zstd
+        [ip]=iproute2 [make]=make [pkg-config]=pkg-config [shellcheck]=shellcheck [ssh]=openssh-client [zstd]=zstd
     )
     # Ubuntu has Chromium only as a snap. Without it, the tests of the report's page skip.
     if grep -qsx ID=debian /etc/os-release; then
@@ -50,6 +50,7 @@ programs() {
     local program missing=()
     [[ -d /usr/share/fonts/truetype/dejavu ]] || missing+=(fonts-dejavu-core)
     [[ -e /usr/include/infiniband/verbs.h ]] || missing+=(libibverbs-dev libc6-dev)
+    [[ -e /usr/include/dpdk/rte_gpudev.h ]] || missing+=(libdpdk-dev)
     for program in "${!package_of[@]}"; do
         have "$program" || missing+=("${package_of[$program]}")
     done

@@ -5,3 +5,4 @@
   vars:
     report_fail: false
     perftest_enabled: true
+    dpdk_gpudev_receive: true

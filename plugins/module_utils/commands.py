@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,8 +54,12 @@ class Runner:
         env: Mapping[str, str] | None = None,
         cwd: str | None = None,
         stdin: str | None = None,
+        meanwhile: Callable[[Any], None] | None = None,
     ) -> Result:
-        """Return what the program did, whatever that was. A missing program gives `NOT_FOUND`."""
+        """Return what the program did, whatever that was. A missing program gives `NOT_FOUND`.
+
+        `meanwhile` is called with the running process. The output that it reads is missing from the result.
+        """
         program = self.which(argv[0])
         if program is None:
             return Result(NOT_FOUND, stderr=f"{argv[0]}: command not found")
@@ -68,6 +72,7 @@ class Runner:
             expand_user_and_vars=False,
             ignore_invalid_cwd=False,
             errors="replace",
+            before_communicate_callback=meanwhile,
         )
         return Result(rc, stdout, stderr)
 

@@ -68,7 +68,7 @@ class _Comparison:
 
     def kernel_modules(self, options: Options) -> None:
         live = self._now and options["live"]
-        wanted = {**options, "options": None, "boot": None, "live": live, "kernel": self._kernel}
+        wanted = {"options": None, **options, "boot": None, "live": live, "kernel": self._kernel}
         modules.ensure(wanted, self._runner, self._changes)
 
     def dkms_modules(self, wanted: Iterable[Options]) -> None:

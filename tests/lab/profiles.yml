@@ -28,6 +28,8 @@ profiles:
     cpu_flags: [abm, avx, avx2, bmi1, bmi2, f16c, fma, movbe, xsave, xsaveopt]
   h100:
     slots: [[h100, connectx7]]
+  two-nics:
+    slots: [[h100, connectx7], [connectx7]]
   two-gpus:
     slots: [[v100s, connectx5], [v100s]]
   no-common-driver:

@@ -10,17 +10,13 @@ from ansible_collections.gpudirect.rdma.plugins.module_utils.commands import Run
 class _StandInModule:
     """The part of AnsibleModule that Runner uses. It really runs the program."""
 
-    def run_command(self, argv, environ_update, cwd, data, **_options):
-        done = subprocess.run(
-            argv,
-            env={**os.environ, **environ_update},
-            cwd=cwd,
-            input=data or "",
-            capture_output=True,
-            errors="replace",
-            check=False,
-        )
-        return done.returncode, done.stdout, done.stderr
+    def run_command(self, argv, environ_update, cwd, data, before_communicate_callback, **_options):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        with subprocess.Popen(argv, env={**os.environ, **environ_update}, cwd=cwd, bufsize=0, **pipes) as process:
+            if before_communicate_callback:
+                before_communicate_callback(process)
+            streams = process.communicate(data.encode() if isinstance(data, str) else data)
+        return process.returncode, *(stream.decode(errors="replace") for stream in streams)
 
 
 def runner():

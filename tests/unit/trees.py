@@ -92,6 +92,11 @@ class HostTree:
             self.write(f"sys/class/infiniband/{name}/ports/1/{file}", f"{content}\n")
         return self
 
+    def interface(self, name, nic, mtu=1500):
+        self.write(f"sys/bus/pci/devices/{nic}/net/{name}/mtu", mtu)
+        self.link(f"sys/class/net/{name}", f"../../bus/pci/devices/{nic}/net/{name}")
+        return self.link(f"sys/bus/pci/devices/{nic}/net/{name}/device", "../..")
+
     def packages(self, versions, state="installed"):
         for name, version in versions.items():
             stanza = f"Package: {name}\nStatus: install ok {state}\nVersion: {version}\n\n"

@@ -1,14 +1,23 @@
 """NVIDIA's real driver and CUDA, and the real DPDK, on a GPU that cannot compute."""
 
+import re
+
 NEED_A_GPU = {"driver_answers", "gdrcopy_sanity", "dpdk_gpudev_test", "cuda_kernel", "rdma_loopback"}
+NEED_A_CONNECTX = {"dpdk_receive"}
 
 
 def test_exactly_the_checks_that_need_a_gpu_fail(report):
     by_status = {status: set() for status in ("pass", "fail", "skip")}
     for check in report["checks"]:
         by_status[check["status"]].add(check["id"])
-    assert (report["status"], by_status["fail"]) == ("failed", NEED_A_GPU)
+    assert (report["status"], by_status["fail"]) == ("failed", NEED_A_GPU | NEED_A_CONNECTX)
     assert {"iommu", "nouveau", "driver_bound", "next_kernel", "peermem", "gdrdrv", "hugepages"} <= by_status["pass"]
+
+
+def test_the_receive_probe_compiles_with_our_dpdk_whose_mlx5_driver_refuses_the_emulated_nic(report):
+    check = next(check for check in report["checks"] if check["id"] == "dpdk_receive")
+    assert re.search("Host memory, the control: (eal|port): ", check["summary"])
+    assert "mlx5" in check["evidence"]
 
 
 def test_the_loaded_driver_is_nvidias_own(host):

@@ -14,7 +14,7 @@ MODULES_LOAD = "etc/modules-load.d"
 DRACUT = "etc/dracut.conf.d"
 HEADER = "# Written by gpudirect.rdma.kernel_module; changes to this file are lost.\n"
 # A file hides those of the same name in the folders before it.
-_MODPROBE_FOLDERS = ("lib/modprobe.d", "usr/lib/modprobe.d", "usr/local/lib/modprobe.d", "run/modprobe.d", MODPROBE)
+MODPROBE_FOLDERS = ("lib/modprobe.d", "usr/lib/modprobe.d", "usr/local/lib/modprobe.d", "run/modprobe.d", MODPROBE)
 _NAME = re.compile(r"\w[\w-]*", re.ASCII)
 
 
@@ -58,7 +58,7 @@ def modprobe_text(root: Path, name: str, options: Mapping[str, str] | None, *, b
 
 def blacklisted_by(root: Path, name: str) -> Path | None:
     """Return a file of someone else's that blacklists the module."""
-    files = {path.name: path for folder in _MODPROBE_FOLDERS for path in (root / folder).glob("*.conf")}
+    files = {path.name: path for folder in MODPROBE_FOLDERS for path in (root / folder).glob("*.conf")}
     files.pop(file_name(name), None)
     for path in sorted(filter(Path.is_file, files.values())):
         for line in path.read_text(errors="replace").splitlines():

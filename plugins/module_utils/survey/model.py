@@ -200,6 +200,10 @@ class Modules:
     peermem_misfit: bool = False
     # The source fixes that the next kernel's headers call for.
     kernel_needs: list[str] | None = None
+    # Each file of modprobe.d that gives the NVIDIA driver options, with those.
+    nvidia_options: dict[str, dict[str, str]] = field(default_factory=dict)
+    # The NVreg_RegistryDwords that the loaded driver runs with.
+    registry_dwords: str | None = None
 
     @property
     def peermem_is_stub(self) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from ..commands import Runner
+from ..kernel.config import MODPROBE_FOLDERS
 from ..source_fixes import examine
 from .model import DkmsModule, LoadedModule, ModuleFile, Modules
 from .secure_boot import Keyring
@@ -15,6 +16,8 @@ _WATCHED = re.compile(r"nvidia.*|nouveau|nova.*|nv_peer_mem|gdrdrv|mlx5_(core|ib
 _EXAMINED = ("nvidia", "nvidia_peermem", "gdrdrv", "mlx5_core", "ib_core")
 _DKMS = "/var/lib/dkms"
 _PEER_MEMORY = re.compile(r"^(\S+)\tib_register_peer_memory_client\b", re.MULTILINE)
+_NVIDIA_OPTIONS = re.compile(r"^[ \t]*options[ \t]+nvidia[ \t](.*)", re.MULTILINE)
+_REGISTRY_DWORDS = re.compile(r'^RegistryDwords: "(.*)"', re.MULTILINE)
 
 
 def read(tree: Tree, runner: Runner | None, kernel: str | None, arch: str | None, keyring: Keyring | None) -> Modules:
@@ -29,7 +32,19 @@ def read(tree: Tree, runner: Runner | None, kernel: str | None, arch: str | None
         peer_memory_api=bool(ofed or _peer_memory_api(tree, f"/lib/modules/{kernel}/build")),
         peermem_misfit=bool(ofed and peermem and _misfit(tree, runner, kernel, peermem, ofed)),
         kernel_needs=needs,
+        nvidia_options=_nvidia_options(tree),
+        registry_dwords=next(iter(_REGISTRY_DWORDS.findall(tree.text("/proc/driver/nvidia/params") or "")), None),
     )
+
+
+def _nvidia_options(tree: Tree) -> dict[str, dict[str, str]]:
+    files = {name: f"/{folder}/{name}" for folder in MODPROBE_FOLDERS for name in tree.names(f"/{folder}", "*.conf")}
+    found: dict[str, dict[str, str]] = {}
+    for path in files.values():
+        for line in _NVIDIA_OPTIONS.findall((tree.text(path) or "").replace("\\\n", "")):
+            for name, value in re.findall(r'(\w+)=("[^"]*"|\S*)', line):
+                found.setdefault(path, {})[name] = value.strip('"')
+    return found
 
 
 def _peer_memory_api(tree: Tree, *folders: str) -> str | None:

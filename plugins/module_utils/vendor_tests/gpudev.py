@@ -34,11 +34,15 @@ def check(
     )
 
 
+def eal_options(*devices: str) -> list[str]:
+    """One core, no device but these, and none of the files of a DPDK application that is already running."""
+    allowed = (word for device in devices for word in ("-a", device))
+    return [f"--lcores=0@{min(os.sched_getaffinity(0))}", "--in-memory", "--no-telemetry", *allowed]
+
+
 def _command(program: str, gpu: str) -> list[str]:
-    # Without stdbuf a crash takes the verdicts with it. With -a no NIC is touched, and --in-memory leaves the
-    # files of a DPDK application that is already running alone. One core is enough, however many the host has.
-    core = f"--lcores=0@{min(os.sched_getaffinity(0))}"
-    return ["stdbuf", "-oL", program, core, "--in-memory", "--no-telemetry", "-a", gpu]
+    # Without stdbuf a crash takes the verdicts with it.
+    return ["stdbuf", "-oL", program, *eal_options(gpu)]
 
 
 def _judge(output: str, gpu: str) -> tuple[bool, str]:

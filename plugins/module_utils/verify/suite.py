@@ -8,7 +8,21 @@ from dataclasses import dataclass, replace
 
 from ..checks import Check, failed, skipped
 from ..vendor_tests import gdrcopy, gpudev
-from . import bus, cuda_kernel, dpdk, driver, gpu_memory, health, loopback, nccl, network, nvswitch, pcie
+from . import (
+    bus,
+    cuda_kernel,
+    dpdk,
+    dpdk_receive,
+    driver,
+    gpu_memory,
+    gpunetio,
+    health,
+    loopback,
+    nccl,
+    network,
+    nvswitch,
+    pcie,
+)
 from .host import NEEDS_LIVE_HOST, Host, addresses
 
 
@@ -74,6 +88,8 @@ PROOFS = (
     ),
     Entry("cuda_kernel", cuda_kernel.check, ("driver_answers", "fabric_manager")),
     Entry(loopback.ID, loopback.check, ("driver_answers", "fabric_manager", "peermem", "rdma_path", "acs", "iommu")),
+    Entry(dpdk_receive.ID, dpdk_receive.check, ("driver_answers", "hugepages", "peermem", loopback.ID)),
+    Entry(gpunetio.ID, gpunetio.check, ("driver_answers", "gdrdrv", "rdma_path", loopback.ID)),
 )
 # Causes that say only that something did not work. A failure further down is the better explanation.
 _SYMPTOMS = (
@@ -81,12 +97,14 @@ _SYMPTOMS = (
     "cuda_kernel_failed",
     "dpdk_gpu_not_recognised",
     "dpdk_gpudev_test_failed",
+    "dpdk_receive_failed",
     "driver_not_answering",
     "fabric_manager_not_running",
     "gdrcopy_sanity_failed",
     "gdrdrv_not_loaded",
     "gpu_init_failed",
     "gpu_memory_not_registrable",
+    "gpunetio_receive_failed",
     "nvlink_down",
     "peer_dma_blocked",
     "peermem_not_loaded",

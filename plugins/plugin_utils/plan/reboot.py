@@ -42,6 +42,7 @@ def plan(ctx: Context, sections: Sections) -> Reboot:
     boot = ctx.survey.boot
     causes = dict.fromkeys(module_reasons(ctx, sections), "reboot_changed_nothing")
     for section in sections.values():
+        causes |= dict.fromkeys(section.get("reboot_reasons", []), "reboot_changed_nothing")
         if Rules.parse(section.get("arguments", []), []).faults(boot.cmdline):
             causes[f"the kernel does not run with {' '.join(section['arguments'])}"] = "kernel_args_not_applied"
     reasons = ["the image takes effect at its first boot"] if ctx.hardware.image else list(causes)

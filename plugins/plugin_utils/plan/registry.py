@@ -17,6 +17,7 @@ _ROLES = (
     "cuda",
     "gdrcopy",
     "dpdk_gpudev",
+    "doca_gpunetio",
     "perftest",
     "nouveau",
     "iommu",

@@ -36,9 +36,10 @@ class BootService(TypedDict, total=False):
     run_now: bool
 
 
-class KernelModules(TypedDict):
+class KernelModules(TypedDict, total=False):
     name: list[str]
     state: str
+    options: dict[str, str]
     live: bool
     initramfs: bool
 
@@ -92,3 +93,5 @@ class Section(TypedDict, total=False):
     repairs: list[str]
     # For the kernel's command line.
     arguments: list[str]
+    # What else of it takes effect only at a boot, and has not.
+    reboot_reasons: list[str]

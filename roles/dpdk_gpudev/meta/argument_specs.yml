@@ -26,3 +26,7 @@ argument_specs:
         description: A mapping of Meson options, which add to the role's own or replace them.
         type: raw
         default: {}
+      dpdk_gpudev_receive:
+        description: Whether the check C(dpdk_receive) sends frames through each GPU's Ethernet ports into its memory.
+        type: raw
+        default: false

@@ -44,6 +44,18 @@ def _packages(workshop: Workshop, doca: str, ofed: str) -> Iterator[Path]:
         yield workshop.package(name, f"{doca}-019000", depends=depends)
 
 
+def _gpunetio(workshop: Workshop, doca: str) -> Iterator[Path]:
+    """Each library's pkg-config file lies where pkg-config does not look, and the sample needs them all."""
+    version = f"{doca}-1"
+    for part in ("argp", "dma", "eth", "flow", "gpunetio", "rdma"):
+        settings = f"Name: doca-{part}\nDescription: Stand-in\nVersion: {doca}\n"
+        files = {f"opt/mellanox/doca/lib/x86_64-linux-gnu/pkgconfig/doca-{part}.pc": settings}
+        yield workshop.package(f"doca-sdk-{part}", version)
+        yield workshop.package(f"libdoca-sdk-{part}-dev", version, files, depends=f"doca-sdk-{part} (= {version})")
+    sample = tree("gpunetio", "opt/mellanox/doca/samples/doca_gpunetio/gpunetio_simple_receive", VERSION=doca)
+    yield workshop.package("doca-samples", version, sample)
+
+
 def publish(mirror: Path, workshop: Workshop) -> None:
     key = Key("doca-new")
     # The key was rotated: the file that every guide names no longer signs the repositories.
@@ -52,7 +64,7 @@ def publish(mirror: Path, workshop: Workshop) -> None:
     # This dkms is too old for NVIDIA's newer drivers, so it must not win with the rest of DOCA.
     common = [workshop.dkms("3.0.13-1"), workshop.package("mft", MFT), workshop.package("kernel-mft-dkms", MFT)]
     for doca, ofed in OFED_OF_DOCA.items():
-        packages = [*common, *_packages(workshop, doca, ofed)]
+        packages = [*common, *_packages(workshop, doca, ofed), *_gpunetio(workshop, doca)]
         for name in FOLDERS:
             folder = mirror / BASE / doca / name / "x86_64"
             repository.publish(folder, packages, key, Label=f"DOCA-HOST-{doca}")

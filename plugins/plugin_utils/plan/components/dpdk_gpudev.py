@@ -42,6 +42,7 @@ UPSTREAM = Upstream(
 )
 HUGEPAGES = Variable("dpdk_gpudev_hugepages_mb", values.whole_number, 1024)
 MESON_OPTIONS: Variable[dict[str, str]] = Variable("dpdk_gpudev_meson_options", _options, {})
+RECEIVE = Variable("dpdk_gpudev_receive", values.boolean, False)
 _MESON = {
     # A native build dies of an illegal instruction once its disk or its guest moves to another CPU.
     "platform": "generic",
@@ -72,12 +73,15 @@ class Hugepages(TypedDict):
 
 class Dpdk(Built, total=False):
     hugepages: Hugepages
+    # The source that the check dpdk_receive compiles, if it is to run.
+    receive_probe: str | None
 
 
 def plan(ctx: Context) -> Dpdk:
     objection = _objection(ctx)
+    probe = role_file(ROLE, "receive.c") if ctx.settings[RECEIVE] else None
     if not unless_named(ctx, ROLE, objection, ctx.findings.block if _lacks_peermem(ctx) else ctx.findings.warn):
-        return {"enabled": False}
+        return {"enabled": False, "receive_probe": probe}
     source = UPSTREAM.source(ctx)
     if source.older_than(22, 11):
         ctx.findings.block("dpdk_too_old", f"DPDK {source.version} is too old. Name 22.11 or later.", ROLE)
@@ -95,7 +99,7 @@ def plan(ctx: Context) -> Dpdk:
         before=SCHEDULERS,
         run_now=hugepages["missing_now"],
     )
-    return {**section, "hugepages": hugepages, "wants": {"boot_service": service}}
+    return {**section, "hugepages": hugepages, "receive_probe": probe, "wants": {"boot_service": service}}
 
 
 def _lacks_peermem(ctx: Context) -> bool:
@@ -161,7 +165,7 @@ def _hugepages(ctx: Context) -> Hugepages:
 
 COMPONENT = Component(
     plan,
-    (*UPSTREAM.variables, HUGEPAGES, MESON_OPTIONS),
+    (*UPSTREAM.variables, HUGEPAGES, MESON_OPTIONS, RECEIVE),
     needs=("doca_ofed", "rdma_core", "cuda", "gdrcopy"),
-    checks=("hugepages", "dpdk_gpudev_test"),
+    checks=("hugepages", "dpdk_gpudev_test", "dpdk_receive"),
 )

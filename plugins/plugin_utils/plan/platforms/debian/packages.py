@@ -15,6 +15,10 @@ _NEEDS = {
     "rdma_core": "rdma-core ibverbs-providers ibverbs-utils",
     "gdrcopy": "build-essential",
     "dpdk_gpudev": "build-essential meson ninja-build pkg-config python3-pyelftools libnuma-dev libibverbs-dev",
+    "doca_gpunetio": "build-essential meson ninja-build pkg-config",
+    # What the sample needs of doca-all, which would also bring services and Open vSwitch.
+    "doca_gpunetio_sdk": "doca-sdk-gpunetio libdoca-sdk-gpunetio-dev libdoca-sdk-argp-dev libdoca-sdk-dma-dev "
+    "libdoca-sdk-eth-dev libdoca-sdk-flow-dev libdoca-sdk-rdma-dev doca-samples",
     "perftest": "build-essential autoconf automake libtool libibverbs-dev librdmacm-dev libibumad-dev libpci-dev "
     "libnuma-dev",
     "bluefield": "rshim",
@@ -27,6 +31,11 @@ def needed_by(host: Host, role: str) -> Sequence[str]:
 
 def of_module(dkms_name: str) -> str:
     return f"{dkms_name}-dkms"
+
+
+def doca_pkgconfig(host: Host) -> list[str]:
+    triplet = "aarch64-linux-gnu" if host.arm else "x86_64-linux-gnu"
+    return [f"/opt/mellanox/{part}/lib/{triplet}/pkgconfig" for part in ("doca", "dpdk")]
 
 
 def headers(host: Host) -> list[list[str]]:

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Stand-in for mlx5_core: an Ethernet interface for each ConnectX function. It carries no traffic. */
+/* Stand-in for mlx5_core: an Ethernet interface for each ConnectX function. It reaches only the host's other ones. */
 #include <linux/etherdevice.h>
 #include <linux/ethtool.h>
 #include <linux/module.h>
@@ -11,9 +11,17 @@ static const struct pci_device_id ids[] = {
 };
 MODULE_DEVICE_TABLE(pci, ids);
 
-static netdev_tx_t drop(struct sk_buff *packet, struct net_device *interface)
+static netdev_tx_t transmit(struct sk_buff *packet, struct net_device *interface)
 {
-	dev_kfree_skb(packet);
+	struct net_device *peer;
+
+	rcu_read_lock();
+	peer = dev_getbyhwaddr_rcu(dev_net(interface), interface->type, packet->data);
+	if (peer && peer != interface && peer->netdev_ops == interface->netdev_ops)
+		dev_forward_skb(peer, packet);
+	else
+		dev_kfree_skb(packet);
+	rcu_read_unlock();
 	return NETDEV_TX_OK;
 }
 
@@ -23,7 +31,7 @@ static int link_settings(struct net_device *interface, struct ethtool_link_ksett
 	return 0;
 }
 
-static const struct net_device_ops operations = { .ndo_start_xmit = drop };
+static const struct net_device_ops operations = { .ndo_start_xmit = transmit };
 static const struct ethtool_ops ethtool = { .get_link_ksettings = link_settings };
 
 static int probe(struct pci_dev *nic, const struct pci_device_id *id)

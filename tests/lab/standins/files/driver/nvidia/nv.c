@@ -13,6 +13,8 @@
 
 static struct pci_driver nvidia;
 static int gpus;
+static char *NVreg_RegistryDwords = "";
+module_param(NVreg_RegistryDwords, charp, 0);
 
 /* The compute capability of the lab's cards. */
 static int capability(const struct pci_dev *gpu)
@@ -82,6 +84,12 @@ static int banner(struct seq_file *out, void *unused)
 	return 0;
 }
 
+static int parameters(struct seq_file *out, void *unused)
+{
+	seq_printf(out, "RegistryDwords: \"%s\"\nRegistryDwordsPerDevice: \"\"\n", NVreg_RegistryDwords);
+	return 0;
+}
+
 static const struct pci_device_id ids[] = {
 	{ PCI_DEVICE(PCI_VENDOR_ID_NVIDIA, PCI_ANY_ID), .class = PCI_BASE_CLASS_DISPLAY << 16, .class_mask = 0xff << 16 },
 	{}
@@ -106,6 +114,7 @@ static int __init start(void)
 		return error;
 	}
 	proc_create_single("version", 0444, proc_mkdir("driver/nvidia", NULL), banner);
+	proc_create_single("driver/nvidia/params", 0444, NULL, parameters);
 	return 0;
 }
 

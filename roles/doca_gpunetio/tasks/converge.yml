@@ -1,0 +1,26 @@
+---
+- name: Install GPUNetIO
+  ansible.builtin.import_role:
+    name: gpudirect.rdma.packages
+    rolespec_validate: false
+  vars:
+    __packages_for: doca_gpunetio
+    __packages_what: DOCA GPUNetIO and its samples (1 to 5 minutes)
+
+- name: Build the receive sample
+  ansible.builtin.import_role:
+    name: gpudirect.rdma.source_build
+    rolespec_validate: false
+  vars:
+    __source_build: "{{ gpudirect_plan.doca_gpunetio.build }}"
+  when: gpudirect_plan.doca_gpunetio.build is not none
+
+- name: Set PeerMappingOverride as asked, in the initramfs too
+  gpudirect.rdma.kernel_module:
+    name: "{{ gpudirect_plan.doca_gpunetio.wants.kernel_modules.name }}"
+    state: "{{ gpudirect_plan.doca_gpunetio.wants.kernel_modules.state }}"
+    options: "{{ gpudirect_plan.doca_gpunetio.wants.kernel_modules.options }}"
+    live: "{{ gpudirect_plan.doca_gpunetio.wants.kernel_modules.live }}"
+    initramfs: "{{ gpudirect_plan.doca_gpunetio.wants.kernel_modules.initramfs }}"
+    kernel: "{{ gpudirect_plan.kernel }}"
+  when: gpudirect_plan.doca_gpunetio.wants.kernel_modules is defined
