@@ -26,7 +26,7 @@ ID = "dpdk_receive"
 _SCRATCH = "/var/cache"
 # Which ports allow these is not documented, so a refusal in the control is no fault of the host.
 _OPTIONAL_STEPS = ("isolate", "configure", "flow")
-_READ_THE_LOG = "Start with any failed check above. Then read DPDK's messages in the evidence."
+_READ_THE_LOG = "Start with any other failed check. DPDK's messages are in the report."
 
 
 @dataclass(frozen=True)

@@ -121,7 +121,7 @@ def _run(host: Host, cable: _Cable, gpu: str, nic: str, receiver: str) -> Check:
     if count:
         summary = f"The GPU {gpu} received {count[1]} of the {_PACKETS} packets that reach {receiver}."
     found = explain(HostError(summary, output=result.output))
-    fix = found["fix"] or "Start with any failed check above. Then read the sample's messages in the evidence."
+    fix = found["fix"] or "Check ACS, the IOMMU and the NIC's firmware. The sample's messages are in the report."
     return failed(
         ID, summary, cause=found["cause"] or f"{ID}_failed", fix=fix, evidence=found["evidence"], devices=(gpu, nic)
     )
