@@ -20,7 +20,8 @@ OLDER = ("v25.3.1", "v25.4.0")
 _GPU = ("NVIDIA/gpu-operator", "deployments/gpu-operator/crds")
 _NETWORK = ("Mellanox/network-operator", "deployment/network-operator/crds")
 _GPU_CRDS = ["nvidia.com_clusterpolicies.yaml", "nvidia.com_nvidiadrivers.yaml"]
-_NETWORK_CRDS = [f"mellanox.com_{kind}.yaml" for kind in ("nicclusterpolicies", "macvlannetworks", "ipoibnetworks")]
+_NETWORK_KINDS = ("nicclusterpolicies", "macvlannetworks", "ipoibnetworks", "hostdevicenetworks")
+_NETWORK_CRDS = [f"mellanox.com_{kind}.yaml" for kind in _NETWORK_KINDS]
 _OLM_KINDS = ("clusterserviceversions", "operatorgroups", "installplans", "subscriptions")
 OLM, NFD = "olm-api-v0.45.0", "cluster-nfd-operator-0e25cc1"
 

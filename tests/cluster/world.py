@@ -12,7 +12,7 @@ from http.server import ThreadingHTTPServer
 from pathlib import Path
 
 from tests.cluster import apiserver, published, tools
-from tests.cluster.standins import controller, kubelet, objects, repository
+from tests.cluster.standins import controller, kubelet, objects, olm, repository
 
 ROOT = Path(__file__).parents[2]
 
@@ -86,6 +86,7 @@ class World:
 
     def become_openshift(self, version="4.19.9"):
         self.api.install([*published.crds(published.OLM), objects.open_crd("ClusterVersion")])
+        olm.publish_catalog(self.api, version)
         self.api.apply(
             {"kind": "ClusterVersion", "metadata": {"name": "version"}, "status": {"desired": {"version": version}}}
         )
@@ -101,6 +102,12 @@ class World:
             "gpudirect_helm": str(tools.program(helm)),
             "gpudirect_cluster_timeout": 120,
         }
+
+    def helm(self, verb, chart, version, *options):
+        """As somebody else would."""
+        source = [chart, chart, "--repo", self.chart_repo, "--version", version]
+        command = [tools.program("helm3"), verb, *source, "--namespace", chart, "--create-namespace", *options]
+        subprocess.run(command, env={"KUBECONFIG": str(self.api.kubeconfig), "HOME": str(self.folder)}, check=True)
 
     def play(self, playbook, *arguments, helm="helm4", **variables):
         return play(playbook, self.folder, *arguments, **self.variables(helm) | variables)
@@ -121,9 +128,10 @@ def running(folder):
 
 
 def _control(api, stop):
+    drivers = {}
     while not stop.wait(0.5):
         try:
-            controller.reconcile(api)
+            controller.reconcile(api, drivers)
         except apiserver.RefusedError:
             # A lost race with the playbook, which the next pass makes good.
             traceback.print_exc(limit=0)

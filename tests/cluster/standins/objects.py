@@ -14,7 +14,9 @@ _DEFAULTS = {
     "mig": True,
     # What site.yml installed on the host: "gpu", "nic".
     "prepared": [],
-    # Any of vgpu, image_pull, no_gpu_resource, no_rdma_resource, mig_needs_reboot, mig_partitions, no_peer_memory.
+    "interfaces": ["ens1", "ens2", "ens2f0"],
+    # Any of vgpu, image_pull, no_gpu_resource, no_rdma_resource, mig_needs_reboot, mig_partitions, no_peer_memory,
+    # storage_modules, and dead_ before the name of a rail.
     "traits": [],
 }
 
@@ -71,10 +73,10 @@ def hardware(found):
 def pod(name, namespace, on, labels, containers, state="ready", init=None, output=None):
     """`containers` and `init` map names to images; `output` maps a container or a command to what it prints.
 
-    `state` is ready, completed, failed, starting, initializing, crashing or pulling.
+    `state` is ready, completed, failed, starting, initializing, crashing, giving_up or pulling.
     """
     waiting = {"crashing": "CrashLoopBackOff", "pulling": "ImagePullBackOff", "initializing": "PodInitializing"}
-    ended = {"completed": 0, "failed": 1}
+    ended = {"completed": 0, "failed": 1, "giving_up": 0}
     current = {"running": {}}
     if state in waiting:
         current = {"waiting": {"reason": waiting[state]}}
@@ -94,7 +96,7 @@ def pod(name, namespace, on, labels, containers, state="ready", init=None, outpu
     status = {
         "phase": phases.get(state, "Running"),
         "conditions": [{"type": "Ready", "status": str(state == "ready")}],
-        "containerStatuses": statuses(containers, current, state == "ready", 5 if state == "crashing" else 0),
+        "containerStatuses": statuses(containers, current, state == "ready", 5 * (state in ("crashing", "giving_up"))),
     }
     if init:
         finished = {"terminated": {"exitCode": 0}}
@@ -112,10 +114,26 @@ def pod(name, namespace, on, labels, containers, state="ready", init=None, outpu
     }
 
 
-def job(name, on, gpus=1):
-    made = pod(name, "default", on, {}, {"job": "stand-in/job"})
+def job(name, on, gpus=1, labels=None, scratch=False):
+    made = pod(name, "default", on, labels or {}, {"job": "stand-in/job"})
+    made["metadata"]["ownerReferences"] = [{"apiVersion": "batch/v1", "kind": "Job", "name": name, "uid": name}]
     made["spec"]["containers"][0]["resources"] = {"limits": {"nvidia.com/gpu": str(gpus)} if gpus else {}}
+    made["spec"]["volumes"] = [{"name": "shm", "emptyDir": {}}] * scratch
     return made
+
+
+def tolerates(tolerations, node):
+    keys = {each.get("key") for each in tolerations or ()}
+    taints = (each["key"] for each in node.get("spec", {}).get("taints", ()))
+    return all(key in keys or key.startswith("node.kubernetes.io/") for key in taints)
+
+
+def admits(affinity, node):
+    required = (affinity or {}).get("requiredDuringSchedulingIgnoredDuringExecution")
+    return not required or any(
+        all(node["metadata"]["labels"].get(rule["key"]) in rule["values"] for rule in term["matchExpressions"])
+        for term in required["nodeSelectorTerms"]
+    )
 
 
 def workload(kind, name, namespace, labels, command=None):
@@ -134,7 +152,10 @@ def open_crd(kind, scope="Cluster", fields=None):
     group, version = api_version.split("/")
     schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
     if fields:
-        spec = {"type": "object", "properties": {name: {"type": type_} for name, type_ in fields.items()}}
+        anything = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+        shapes = {"object": anything, "array": {"type": "array", "items": anything}}
+        properties = {name: shapes.get(type_, {"type": type_}) for name, type_ in fields.items()}
+        spec = {"type": "object", "properties": properties}
         schema = {"type": "object", "properties": {"spec": spec}}
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
@@ -149,4 +170,12 @@ def open_crd(kind, scope="Cluster", fields=None):
     }
 
 
-IP_POOL_CRD = open_crd("IPPool", "Namespaced", {"subnet": "string", "perNodeBlockSize": "integer", "gateway": "string"})
+_POOL = {"nodeSelector": "object", "routes": "array"}
+POOL_CRDS = [
+    open_crd("IPPool", "Namespaced", {"subnet": "string", "perNodeBlockSize": "integer", "gateway": "string", **_POOL}),
+    open_crd(
+        "CIDRPool",
+        "Namespaced",
+        {"cidr": "string", "perNodeNetworkPrefix": "integer", "gatewayIndex": "integer", **_POOL},
+    ),
+]

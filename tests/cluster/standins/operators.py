@@ -1,8 +1,9 @@
 """Stand-ins for NFD, the Network Operator and the GPU Operator, with the ways in which the originals get stuck."""
 
 import json
+import re
 
-from tests.cluster.standins import objects
+from tests.cluster.standins import objects, upgrades
 
 _NFD = "feature.node.kubernetes.io/"
 _UNSUPPORTED = """\
@@ -12,6 +13,13 @@ _UNSUPPORTED = """\
 [ 833.098501] a line that Ansible must not template: {{ undefined_name }}
 [ 833.098768] NVRM: None of the NVIDIA devices were initialized.
 """
+_STORAGE = "Storage modules are loaded for current driver, terminating prior driver reload failure\n"
+_GPU_TAINT = [{"key": "nvidia.com/gpu"}]
+# Each device plugin's pods, its ConfigMap, its list of resources, and their prefix.
+_PLUGINS = {
+    "rdmaSharedDevicePlugin": ("rdma-shared-dp", "rdma-devices", "configList", "rdma"),
+    "sriovDevicePlugin": ("sriovdp", "network-operator-sriovdp-config", "resourceList", "nvidia.com"),
+}
 _OPERANDS = {
     "toolkit": "nvidia-container-toolkit-daemonset",
     "devicePlugin": "nvidia-device-plugin-daemonset",
@@ -37,21 +45,32 @@ def discover_features(api, nodes):
         _label(api, node, {_NFD + key: value for key, value in labels.items() if value})
 
 
-def network(api, namespace, nodes, resources):
+def network(api, namespace, nodes, resources, drivers):
     policy = api.get("NicClusterPolicy", "nic-cluster-policy")
     if policy is None:
         return []
     spec, pods = policy["spec"], []
-    with_nics = [node for node in nodes if _NFD + "pci-15b3.present" in node["metadata"]["labels"]]
+    with_nics = [
+        node
+        for node in nodes
+        if _NFD + "pci-15b3.present" in node["metadata"]["labels"]
+        and objects.admits(spec.get("nodeAffinity"), node)
+        and objects.tolerates(_GPU_TAINT + spec.get("tolerations", []), node)
+    ]
+    label, holds = "nvidia.com/ofed-driver-upgrade-state", upgrades.holds("nvidia.com/", "rdma/")
+    upgrade = upgrades.Upgrade(api, drivers, with_nics, label, holds)
     for node in with_nics:
-        pods += _network_pods(spec, namespace, node, resources[node["metadata"]["name"]])
-    if "nvIpam" in spec and not api.get("CustomResourceDefinition", objects.IP_POOL_CRD["metadata"]["name"]):
-        api.install([objects.IP_POOL_CRD])
+        pods += _network_pods(spec, namespace, node, upgrade)
+        if _all_run(pods[-1:]) or "ofedDriver" not in spec:
+            pods += _plugin_pods(api, spec, namespace, node, resources[node["metadata"]["name"]], drivers)
+    if "nvIpam" in spec and not api.get("CustomResourceDefinition", objects.POOL_CRDS[-1]["metadata"]["name"]):
+        api.install(objects.POOL_CRDS)
     ready = _all_run(pods) and (with_nics or "ofedDriver" not in spec)
     state = "ready" if ready else "notReady"
     api.set_status(policy, {"state": state, "appliedStates": [{"name": "state-OFED", "state": state}]})
-    for found in api.list("MacvlanNetwork") + api.list("IPoIBNetwork"):
-        api.set_status(found, {"state": "ready"})
+    for kind in ("MacvlanNetwork", "IPoIBNetwork", "HostDeviceNetwork"):
+        for found in api.list(kind):
+            api.set_status(found, {"state": "ready"})
     return pods
 
 
@@ -59,38 +78,86 @@ def is_ready_mofed(pod):
     return "nvidia.com/ofed-driver" in pod["metadata"]["labels"] and _all_run([pod])
 
 
-def _network_pods(spec, namespace, node, resources):
-    name, traits = node["metadata"]["name"], objects.hardware(node)["traits"]
+def _from_template(made, driver, *more):
+    """Any change but of the upgrade's own policy makes the pod outdated."""
+    template = {key: value for key, value in driver.items() if key != "upgradePolicy"}
+    made["metadata"]["annotations"][upgrades.TEMPLATE] = json.dumps([template, *more], sort_keys=True)
+    made["spec"]["containers"][0]["env"] = driver.get("env") or []
+    return made
+
+
+def _network_pods(spec, namespace, node, upgrade):
+    name, has = node["metadata"]["name"], objects.hardware(node)
     if driver := spec.get("ofedDriver"):
-        image = {"mofed-container": f"{_image(driver)}-{''.join(objects.hardware(node)['os'])}-amd64"}
-        state = "pulling" if "image_pull" in traits else "ready"
-        yield objects.pod(f"mofed-{name}", namespace, name, {"nvidia.com/ofed-driver": ""}, image, state)
-        if state != "ready":
+        image = {"mofed-container": f"{_image(spec.get('global', {}) | driver)}-{''.join(has['os'])}-amd64"}
+        state, unloads = "ready", {"name": "UNLOAD_STORAGE_MODULES", "value": "true"} in driver.get("env", [])
+        if "image_pull" in has["traits"]:
+            state = "pulling"
+        elif "storage_modules" in has["traits"] and not unloads:
+            state = "giving_up"
+        made = objects.pod(
+            f"mofed-{name}",
+            namespace,
+            name,
+            {"nvidia.com/ofed-driver": ""},
+            image,
+            state,
+            output={"mofed-container": _STORAGE * (state == "giving_up")},
+        )
+        made = _from_template(made, driver, spec.get("tolerations"), spec.get("nodeAffinity"))
+        made = upgrade.pod(node, made, driver.get("upgradePolicy", {}), harms_at_first=True)
+        yield made or objects.pod(
+            f"mofed-held-{name}", namespace, name, {"nvidia.com/ofed-driver": ""}, image, "initializing"
+        )
+        if not (made and _all_run([made])):
             return
     apps = [app for key, app in _SECONDARY.items() if key in spec.get("secondaryNetwork", {})]
-    apps += ["nv-ipam"] * ("nvIpam" in spec) + ["rdma-shared-dp"] * ("rdmaSharedDevicePlugin" in spec)
-    for app in apps:
+    for app in apps + ["nv-ipam"] * ("nvIpam" in spec):
         yield objects.pod(f"{app}-{name}", namespace, name, {"app": app}, {app: f"stand-in/{app}"})
-    if "rdmaSharedDevicePlugin" in spec and "no_rdma_resource" not in traits:
-        for entry in json.loads(spec["rdmaSharedDevicePlugin"]["config"])["configList"]:
-            count = entry["rdmaHcaMax"]
-            resources[f"rdma/{entry['resourceName']}"] = "1k" if count == 1000 else str(count)
 
 
-def gpu(api, namespace, nodes, resources, with_mofed):
+def _plugin_pods(api, spec, namespace, node, resources, running):
+    """A plugin reads its settings as it starts. Before 26.1 nothing restarts it when they change."""
+    name, has = node["metadata"]["name"], objects.hardware(node)
+    restarts = "v25." not in json.dumps(api.get("Deployment", "network-operator", namespace))
+    for key, (app, config_map, entries, prefix) in _PLUGINS.items():
+        if key not in spec:
+            continue
+        config, pod = spec[key]["config"], f"{app}-{name}"
+        metadata = {"name": config_map, "namespace": namespace}
+        api.apply({"kind": "ConfigMap", "metadata": metadata, "data": {"config.json": config}})
+        if restarts or pod not in running:
+            running[pod] = json.loads(config)[entries]
+        fit = all(re.fullmatch(r"\w+", entry["resourceName"]) for entry in running[pod])
+        yield objects.pod(pod, namespace, name, {"app": app}, {app: f"stand-in/{app}"}, "ready" if fit else "crashing")
+        for entry in running[pod] if fit and "no_rdma_resource" not in has["traits"] else ():
+            if set(entry["selectors"].get("ifNames", has["interfaces"])) & set(has["interfaces"]):
+                count = entry.get("rdmaHcaMax", 1)
+                resources[f"{prefix}/{entry['resourceName']}"] = "1k" if count == 1000 else str(count)
+
+
+def gpu(api, namespace, nodes, resources, with_mofed, drivers):
     policies = api.list("ClusterPolicy")
     if not policies:
         return []
     spec, pools, pods = policies[0]["spec"], api.list("NVIDIADriver"), []
+    upgrade = upgrades.Upgrade(
+        api, drivers, nodes, "nvidia.com/gpu-driver-upgrade-state", upgrades.holds("nvidia.com/gpu")
+    )
+    tolerations = spec.get("daemonsets", {}).get("tolerations", _GPU_TAINT)
     for node in nodes:
-        name, has = node["metadata"]["name"], objects.hardware(node)
-        if _NFD + "pci-10de.present" not in node["metadata"]["labels"]:
+        name, has, labels = node["metadata"]["name"], objects.hardware(node), node["metadata"]["labels"]
+        if _NFD + "pci-10de.present" not in labels:
             continue
         _label(api, node, {"nvidia.com/gpu.present": "true"})
-        driver = _driver_of(spec, pools, node)
-        driver_pods = [_driver_pod(driver, namespace, node, name in with_mofed)] if driver else []
+        if labels.get("nvidia.com/gpu.deploy.operands") == "false" or not objects.tolerates(tolerations, node):
+            continue
+        driver, driver_pods = _driver_of(spec, pools, node), []
+        if driver:
+            made = _from_template(_driver_pod(driver, namespace, node, name in with_mofed), driver, tolerations)
+            driver_pods = [upgrade.pod(node, made, spec["driver"].get("upgradePolicy", {}))]
         works = _all_run(driver_pods) if driver else "gpu" in has["prepared"]
-        pods += [*driver_pods, *_operand_pods(spec, namespace, node, works)]
+        pods += [*driver_pods, *_operand_pods(spec, namespace, node, works, driver_pods)]
         offered = works and spec["devicePlugin"].get("enabled", True) and "no_gpu_resource" not in has["traits"]
         resources[name]["nvidia.com/gpu"] = str(has["gpus"] if offered else 0)
         if works:
@@ -138,7 +205,7 @@ def _driver_pod(driver, namespace, node, mofed_runs):
     return objects.pod(f"nvidia-driver-{name}", namespace, name, labels, containers, state, init, output)
 
 
-def _operand_pods(spec, namespace, node, works):
+def _operand_pods(spec, namespace, node, works, driver_pods):
     name = node["metadata"]["name"]
     apps = [app for key, app in _OPERANDS.items() if spec[key].get("enabled", key != "nodeStatusExporter")]
     if works and objects.hardware(node)["mig"] and spec.get("migManager", {}).get("enabled", True):
@@ -150,7 +217,12 @@ def _operand_pods(spec, namespace, node, works):
         states["nvidia-cuda-validator"] = "completed"
     for app, state in states.items():
         init = {"validation": "stand-in/validator"}
-        yield objects.pod(f"{app}-{name}", namespace, name, {"app": app}, {app: f"stand-in/{app}"}, state, init)
+        made = objects.pod(f"{app}-{name}", namespace, name, {"app": app}, {app: f"stand-in/{app}"}, state, init)
+        # The driver's manager has them made anew with each driver.
+        made["metadata"]["annotations"][upgrades.TEMPLATE] = str(
+            [each["metadata"]["annotations"] for each in driver_pods]
+        )
+        yield made
 
 
 def _manage_mig(api, spec, node):

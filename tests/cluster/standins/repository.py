@@ -30,6 +30,7 @@ def package(name, version):
         "Chart.yaml": json.dumps({**_metadata(name, version), "dependencies": [dependency]}),
         "values.yaml": published.text(project, "values.yaml"),
         "templates/operator.yaml": (_TEMPLATES / f"{name}.gotmpl").read_text(),
+        "templates/hook.yaml": (_TEMPLATES / "hook.gotmpl").read_text(),
         **{f"crds/{file}": content for file, content in published.crd_files(project).items()},
         f"charts/{_NFD}/Chart.yaml": json.dumps(_metadata(_NFD, "0.1.0")),
         f"charts/{_NFD}/templates/worker.yaml": (_TEMPLATES / f"{_NFD}.gotmpl").read_text(),
