@@ -33,7 +33,7 @@
           ansible.builtin.import_role:
             name: gpudirect.rdma.gke_nccl_rdma
 
-        - name: Move data between the GPUs of two pods
+        - name: Move data between the nodes' GPUs
           ansible.builtin.import_role:
             name: gpudirect.rdma.bandwidth_test
       rescue:

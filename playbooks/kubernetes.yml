@@ -37,7 +37,7 @@
           ansible.builtin.import_role:
             name: gpudirect.rdma.gpu_operator
 
-        - name: Move data between the GPUs of two pods
+        - name: Move data between the nodes' GPUs
           ansible.builtin.import_role:
             name: gpudirect.rdma.bandwidth_test
       rescue:

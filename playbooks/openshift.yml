@@ -41,7 +41,7 @@
           ansible.builtin.import_role:
             name: gpudirect.rdma.instaslice
 
-        - name: Move data between the GPUs of two pods
+        - name: Move data between the nodes' GPUs
           ansible.builtin.import_role:
             name: gpudirect.rdma.bandwidth_test
       rescue:

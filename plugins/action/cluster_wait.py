@@ -36,9 +36,14 @@ class ActionModule(ActionBase):
                 "msg": "Check mode has started nothing to wait for.",
                 "nodes": {},
                 "approve": [],
+                "delete": [],
             }
         verdict = waiting.wait(
             LiveReader(Connection(**options["connection"])), options["goal"], options["timeout"], show
         )
-        result |= {"nodes": results.record(verdict), "approve": verdict.approve}
+        result |= {
+            "nodes": results.record(verdict, options["goal"]["judge"]),
+            "approve": verdict.approve,
+            "delete": verdict.delete,
+        }
         return result if verdict.met else {**result, "failed": True, "msg": waiting.describe(verdict)}

@@ -23,7 +23,7 @@ options:
     type: dict
     required: true
   timeout:
-    description: Seconds to wait at most.
+    description: Seconds to wait at most, counted anew whenever a node comes right.
     type: int
     required: true
 attributes:
@@ -50,6 +50,11 @@ nodes:
   type: dict
 approve:
   description: Patches that approve the InstallPlans for which a subscription waits. Apply them, and wait again.
+  returned: always
+  type: list
+  elements: dict
+delete:
+  description: Pods that run with settings which have since changed. Delete them.
   returned: always
   type: list
   elements: dict

@@ -17,7 +17,7 @@ from tools import reference
 pytestmark = pytest.mark.xdist_group("packaging")
 
 PLAYBOOKS = sorted(path.stem for path in (Path(__file__).parents[2] / "playbooks").glob("*.yml"))
-CLUSTER_PLAYBOOKS = ("gke", "kubernetes", "openshift")
+CLUSTER_PLAYBOOKS = ("cluster_remove", "gke", "kubernetes", "openshift")
 
 
 @pytest.fixture(scope="module", params=[OLDEST, NEWEST], ids=["oldest", "newest"])

@@ -12,21 +12,37 @@ from .installation import Installation, privileged_namespace
 from .releases import NFD, Image, tag
 from .variables import CHART_REPO, REGISTRY
 
+_FIRST_TO_SKIP_SCHEMAS = (3, 16)
 
-def plan(ctx: Context, installation: Installation, values: Object) -> Section:
+
+def plan(ctx: Context, installation: Installation, values: Object, skip_schema: bool = False) -> Section:
     """`release` is None when Helm has nothing to do, so that a converged run fetches no chart."""
     found, operator = installation.release, installation.operator
     current = found and found.status == "deployed" and not installation.upgrading and found.values == values
     release = None
     if not current:
         chart = _chart(ctx, operator.chart, tag(installation.version))
+        name, helm = found.name if found else operator.chart, ctx.cluster.reader.helm_version()
+        # Applied on the server, a CRD that another tool has made, or a policy patched by hand, is a conflict.
+        options = ["--server-side=false"] * (helm >= (4,))
+        options += ["--skip-schema-validation"] * (skip_schema and (not helm or helm >= _FIRST_TO_SKIP_SCHEMAS))
         release = {
-            "name": found.name if found else operator.chart,
+            "name": name,
             "namespace": installation.namespace,
             **chart,
             "values": values,
             "values_before": installation.values,
             "upgrades_crds": installation.upgrading,
+            "command": [
+                "upgrade",
+                "--install",
+                name,
+                *chart_arguments(chart),
+                "--namespace",
+                installation.namespace,
+                *options,
+            ],
+            "hooks": goal("hooks", namespace=installation.namespace),
             "show_crds": ["show", "crds", *chart_arguments(chart)],
         }
     return {

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from . import catalog
 from .api.objects import Object, dig, labels_of, manifest, name_of
 from .api.survey import Cluster, HelmRelease
 from .context import Context
@@ -53,7 +54,7 @@ def choose(ctx: Context, operator: Operator) -> Installation:
             f"for the tool that did, or set {operator.role}_enabled=false.",
         )
     named = ctx.settings[operator.version_variable]
-    version = named or installed or started or operator.releases[-1]
+    version = named or installed or started or catalog.default(ctx, operator)
     _check_version(ctx, operator, version, installed, named is not None)
     namespace = found_in or asked_in or operator.namespaces[ctx.openshift]
     return Installation(operator, namespace, version, named is not None, installed, release, subscription)

@@ -13,7 +13,7 @@ from ..inputs.variables import Settings, Variable, switch
 from . import render, variables
 from .api import offline
 from .api.survey import Cluster
-from .components import bandwidth, gke, gpu, instaslice, network, vgpu
+from .components import bandwidth, distribution, gke, gpu, instaslice, network, placement, removal, restarts, vgpu
 from .context import Context, Section
 
 # In the order in which they run.
@@ -23,8 +23,9 @@ COMPONENTS: dict[str, tuple[Callable[[Context], Section], Sequence[Variable[Any]
     "instaslice": (instaslice.plan, instaslice.VARIABLES),
     "gke_nccl_rdma": (gke.plan, gke.VARIABLES),
     "bandwidth_test": (bandwidth.plan, bandwidth.VARIABLES),
+    "cluster_remove": (removal.plan, ()),
 }
-SHARED = (*variables.VARIABLES, offline.POOLS)
+SHARED = (*variables.VARIABLES, offline.POOLS, restarts.WAIT_FOR, *placement.VARIABLES, *distribution.VARIABLES)
 NAMES = [
     *(variable.name for variable in SHARED),
     *(variable.name for role, (_plan, own) in COMPONENTS.items() for variable in (switch(role), *own)),

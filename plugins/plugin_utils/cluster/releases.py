@@ -66,8 +66,8 @@ class Operator:
     releases: tuple[Version, ...]
     # The release series before the first of those, from which an upgrade is still supported.
     previous_series: Version
-    # Series: the first and the last OpenShift 4 whose catalog has it.
-    openshift: dict[Version, tuple[int, int]]
+    # Whether its catalog entries have a skipRange, by which OLM goes straight to the newest of a channel.
+    skips_to_head: bool
 
     @property
     def version_variable(self) -> Variable[Version | None]:
@@ -105,7 +105,7 @@ GPU_OPERATOR = Operator(
     ("gpu-operator", "nvidia-gpu-operator"),
     tuple(_GPU_TAGS),
     (24, 9),
-    {(25, 3): (12, 18), (26, 7): (18, 22)},
+    skips_to_head=True,
 )
 NETWORK_OPERATOR = Operator(
     "network_operator",
@@ -115,7 +115,7 @@ NETWORK_OPERATOR = Operator(
     ("nvidia-network-operator", "nvidia-network-operator"),
     tuple(DOCA_DRIVERS),
     (25, 1),
-    {(25, 4): (14, 18), (26, 4): (17, 20)},
+    skips_to_head=False,
 )
 
 _NVIDIA = "nvcr.io/nvidia"
@@ -157,6 +157,7 @@ def network_images(version: Version) -> dict[str, Image]:
     earlier = {
         "operator.ofedDriver.initContainer": Image("ghcr.io/mellanox", "network-operator-init-container", "v0.0.3"),
         "rdmaSharedDevicePlugin": Image("ghcr.io/mellanox", "k8s-rdma-shared-dev-plugin", "v1.5.3"),
+        "sriovDevicePlugin": Image(_PLUMBING, "sriov-network-device-plugin", "v3.9.0"),
         "secondaryNetwork.cniPlugins": Image(_PLUMBING, "plugins", "v1.6.2-update.1"),
         "secondaryNetwork.multus": Image(_PLUMBING, "multus-cni", "v4.1.0"),
         "secondaryNetwork.ipoib": Image("ghcr.io/mellanox", "ipoib-cni", "v1.2.2"),

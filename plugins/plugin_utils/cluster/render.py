@@ -8,10 +8,10 @@ from typing import Any
 
 import yaml
 
+from .api.nodes import DEPLOY
 from .api.objects import Object
 from .components import instaslice
 from .context import Section
-from .helm import chart_arguments
 
 # A role's files, numbered in the order in which they are applied, with the step that each comes from.
 _MANIFESTS = {
@@ -23,6 +23,7 @@ _MANIFESTS = {
     "60-networks.yml": ("networks",),
 }
 _VALUES = "40-values.yml"
+_POD = "pod-needs.txt"
 _IMAGES = "images.txt"
 _STEPS = "README.md"
 
@@ -51,7 +52,7 @@ def files(
         written |= {f"{role}/{name}": text for name, text in _role_files(role, plan[role], images[role])}
     if whole:
         written[_IMAGES] = _image_list({source: to for role in plan["roles"] for source, to in images[role].items()})
-    possible = [f"{role}/{name}" for role in roles for name in (*_MANIFESTS, _VALUES, _IMAGES, _STEPS)]
+    possible = [f"{role}/{name}" for role in roles for name in (*_MANIFESTS, _VALUES, _POD, _IMAGES, _STEPS)]
     return {
         "folder": folder,
         "folders": list(plan["roles"]),
@@ -81,8 +82,10 @@ def _role_files(role: str, section: Section, images: Mapping[str, str]) -> Itera
             )
     if release := section.get("install", {}).get("release"):
         yield _VALUES, as_yaml(release["values"])
-        helm = ["helm", "upgrade", "--install", release["name"], *chart_arguments(release)]
-        commands[_VALUES] = shlex.join([*helm, "--namespace", release["namespace"], "--values", _VALUES, "--wait"])
+        helm = shlex.join(["helm", *release["command"], "--values", _VALUES, "--wait"])
+        commands[_VALUES] = f"# With Helm 4, add --server-side=false.\n{helm}"
+    for number, (key, value) in enumerate(section.get("node_selector", {}).items()):
+        commands[f"00{number}"] = f"kubectl label node -l {shlex.quote(f'{key}!={value}')} {DEPLOY}operands=false"
     if licence := section.get("licence"):
         kind = "secret generic" if licence["kind"] == "Secret" else "configmap"
         commands["45"] = (
@@ -97,8 +100,8 @@ def _role_files(role: str, section: Section, images: Mapping[str, str]) -> Itera
         )
     if commands:
         yield _STEPS, "\n".join([f"# {role}", "", "```sh", *(commands[key] for key in sorted(commands)), "```", ""])
-    if images:
-        yield _IMAGES, _image_list(images)
+    extras = {_POD: section.get("usage") and as_yaml(section["usage"]), _IMAGES: _image_list(images)}
+    yield from ((name, text) for name, text in extras.items() if text)
 
 
 def _objects(section: Section, path: tuple[str, ...]) -> list[Object]:

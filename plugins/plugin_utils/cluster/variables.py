@@ -26,6 +26,13 @@ def mapping(value: Any) -> Object:
     return parsed
 
 
+def mappings(value: Any) -> list[Object]:
+    """A list of mappings, or one alone, or the JSON of either."""
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        value = mapping(f'{{"list": {value}}}')["list"]
+    return list(map(mapping, value if isinstance(value, list) else [value]))
+
+
 def extras(name: str) -> Variable[Object]:
     return Variable(name, mapping, {})
 

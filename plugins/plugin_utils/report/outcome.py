@@ -11,6 +11,8 @@ STATUSES: tuple[Status, ...] = ("failed", "unreachable", "pending", "unproven", 
 
 # Checks that move data between a NIC and a GPU's memory.
 PROOFS = ("rdma_loopback", "fabric")
+# That of a cluster's node, which is opt-in, so that its row has to say whether it ran.
+CLUSTER_PROOF = "bandwidth"
 
 
 def judge(

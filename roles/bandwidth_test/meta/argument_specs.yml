@@ -1,9 +1,9 @@
 ---
 argument_specs:
   main:
-    short_description: Move data between the GPUs of two pods
+    short_description: Move data between the nodes' GPUs, over every rail
     description: >-
-      Runs C(ib_write_bw) with GPU memory between pods on two nodes, judges what it prints, and deletes the pods.
+      Runs C(ib_write_bw) with GPU memory between pairs of idle nodes, judges what it prints, and deletes the pods.
     # Raw, because the plan reads values as people type them, and lists every bad one at once.
     options:
       bandwidth_test_enabled:
@@ -13,14 +13,14 @@ argument_specs:
         description: An image whose perftest has CUDA. Unset, it is C(docker.io/mellanox/cuda-perftest).
         type: raw
       bandwidth_test_nodes:
-        description: The two nodes. Unset, it is the first two that offer a GPU and an RDMA device.
+        description: The nodes to test, at least two. Unset, it is all that offer a GPU and an RDMA device.
         type: raw
       bandwidth_test_device:
-        description: The RDMA device, such as V(mlx5_0). Unset, perftest takes the first.
+        description: One RDMA device to test alone, such as V(mlx5_0). Unset, every rail is tested.
         type: raw
       bandwidth_test_gid_index:
-        description: The GID index, for RoCE.
+        description: The GID index, for RoCE. Unset, each pod looks up its own.
         type: raw
       bandwidth_test_min_gbps:
-        description: The pass mark in Gb/s. Unset, data only has to move.
+        description: The pass mark for each rail, in Gb/s. Unset, data only has to move.
         type: raw

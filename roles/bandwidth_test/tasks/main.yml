@@ -1,5 +1,5 @@
 ---
-- name: Move data between the GPUs of two pods
+- name: Move data between the nodes' GPUs
   tags: bandwidth_test
   vars:
     __cluster_for: [bandwidth_test]

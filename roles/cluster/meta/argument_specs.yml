@@ -21,7 +21,7 @@ argument_specs:
         description: V(kubernetes), V(openshift) or V(gke). Each playbook sets it, and a role alone finds it out.
         type: raw
       gpudirect_cluster_timeout:
-        description: Seconds that each wait may take.
+        description: Seconds that each wait may take, counted anew whenever a node comes right.
         type: raw
         default: 1800
       gpudirect_render_dir:
@@ -60,7 +60,27 @@ argument_specs:
       gpudirect_reboot:
         description: >-
           V(auto) lets the MIG manager reboot nodes that run no user's pod. V(never) leaves such a node pending.
-          V(force) goes ahead on busy nodes too.
+          V(force) is the consent to reboot busy nodes, and to restart or remove a driver beneath their jobs.
+        type: raw
+        default: auto
+      gpudirect_wait_for_pods:
+        description: >-
+          Labels of the jobs, such as V(app=train) or V(batch.kubernetes.io/job-name). The operators then restart a
+          node's driver only when its pods with these labels have ended.
+        type: raw
+      gpudirect_node_selector:
+        description: The labels of the nodes that get the drivers and device plugins. Unset, all with the hardware do.
+        type: raw
+      gpudirect_operator_node_selector:
+        description: The labels of the nodes that run the operators themselves, their hooks, and NFD's master.
+        type: raw
+      gpudirect_tolerations:
+        description: >-
+          Taints that all of the operators' and NFD's pods tolerate, besides those that they do already. Each is as in
+          a pod, or as in V(dedicated=gpu:NoSchedule).
+        type: raw
+      gpudirect_distribution:
+        description: V(rke2), V(k3s), V(microk8s) or V(standard). V(auto) asks the nodes, which rendering cannot.
         type: raw
         default: auto
       gpudirect_report_dir:

@@ -8,6 +8,7 @@
         msg:
           before: "{{ __cluster_release.values_before | gpudirect.rdma.without_secrets }}"
           after: "{{ __cluster_release['values'] | gpudirect.rdma.without_secrets }}"
+      changed_when: ansible_check_mode
       when: ansible_check_mode or ansible_diff_mode
 
     # Helm never upgrades a CRD, and checks the new release against the old ones.
@@ -35,21 +36,16 @@
       diff: false
       when: __cluster_release.upgrades_crds
 
-    - name: Run Helm for {{ __cluster_release.name }}
-      kubernetes.core.helm:
-        kubeconfig: "{{ gpudirect_cluster_plan.connection.kubeconfig }}"
-        context: "{{ gpudirect_cluster_plan.connection.context }}"
-        binary_path: "{{ gpudirect_cluster_plan.connection.helm }}"
-        name: "{{ __cluster_release.name }}"
-        namespace: "{{ __cluster_release.namespace }}"
-        chart_ref: "{{ __cluster_release.chart }}"
-        chart_repo_url: "{{ __cluster_release.repository or omit }}"
-        chart_version: "{{ __cluster_release.version }}"
-        values: "{{ __cluster_release['values'] }}"
-        timeout: "{{ gpudirect_cluster_plan.timeout }}s"
-      register: __cluster_helm
-      no_log: "{{ __cluster_has_secrets }}"
-      # A busy API server lists a new CRD's kind a moment after Helm has looked for it.
-      until: __cluster_helm is succeeded or 'ensure CRDs are installed first' not in __cluster_helm.msg
-      retries: 2
-      delay: 5
+    - name: Change the release
+      when: not ansible_check_mode
+      block:
+        # Helm waits for a chart's hooks and says nothing of why they hang, so it gets little time at first.
+        - name: Run Helm
+          ansible.builtin.import_tasks: run_helm.yml
+          vars:
+            __cluster_seconds: "{{ [gpudirect_cluster_plan.timeout, 90] | min }}"
+            __cluster_watch_hooks: true
+
+        - name: Wait for the hooks, and run Helm again
+          ansible.builtin.include_tasks: hooks.yml
+          when: __cluster_helm.rc != 0

@@ -9,6 +9,4 @@
       register: __cluster_waited
   always:
     - name: Keep the checks
-      ansible.builtin.set_fact:
-        gpudirect_cluster_nodes: "{{ gpudirect_cluster_nodes | default({}) | combine(__cluster_waited.nodes, recursive=true) }}"
-      when: __cluster_waited.nodes | default({}) | length > 0
+      ansible.builtin.import_tasks: keep.yml

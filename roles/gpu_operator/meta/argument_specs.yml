@@ -30,6 +30,9 @@ argument_specs:
         description: >-
           Whether the driver's pod loads GDRCopy's module. Unset, it stays as it is, and is off in a new cluster.
         type: raw
+      gpu_operator_containerd_config:
+        description: The file on the nodes in which the container toolkit configures containerd. k3s needs it.
+        type: raw
       gpu_operator_vgpu_image:
         description: Your GRID driver image, as C(REGISTRY/driver:VERSION), without the OS that the operator appends.
         type: raw

@@ -4,7 +4,7 @@
     name: gpudirect.rdma.cluster
     tasks_from: apply
   vars:
-    __cluster_what: the nodes that keep their own driver
+    __cluster_what: the nodes that keep their own driver, or are not selected
     __cluster_step: "{{ gpudirect_cluster_plan.gpu_operator.host_drivers }}"
 
 - name: Install the GPU Operator
@@ -23,7 +23,7 @@
         name: gpudirect.rdma.cluster
         tasks_from: apply
       vars:
-        __cluster_what: the nodes that keep their own driver
+        __cluster_what: the nodes that keep their own driver, or are not selected
         __cluster_step: "{{ gpudirect_cluster_plan.gpu_operator.host_drivers }}"
 
     - name: Change the values

@@ -3,7 +3,7 @@ argument_specs:
   main:
     short_description: Install NVIDIA's Network Operator and offer RDMA to pods
     description: >-
-      Installs the operator through Helm or OLM, applies a NicClusterPolicy and an optional secondary network, and
+      Installs the operator through Helm or OLM, applies a NicClusterPolicy and any secondary networks, and
       checks every node that has an RDMA NIC.
     # Raw, because the plan reads values as people type them, and lists every bad one at once.
     options:
@@ -30,10 +30,24 @@ argument_specs:
         type: raw
       network_operator_force_drain:
         description: >-
-          Whether a driver upgrade also deletes pods that have no controller, and the scratch data in C(emptyDir)
-          volumes.
+          Whether a driver upgrade also deletes pods that have no controller. An existing policy keeps its own setting
+          unless this is given.
         type: raw
         default: false
+      network_operator_drain_empty_dirs:
+        description: >-
+          Whether a driver upgrade deletes pods with scratch data in C(emptyDir) volumes. Unset, it follows
+          O(network_operator_force_drain).
+        type: raw
+      network_operator_driver_env:
+        description: A mapping of environment variables for the DOCA driver's container, which add to those that it has.
+        type: raw
+      network_operator_unload_storage_modules:
+        description: Whether the DOCA driver's container unloads the modules for storage over RDMA, which must be idle.
+        type: raw
+      network_operator_cni_bin_dir:
+        description: The nodes' folder of CNI plugins. A secondary network on k3s needs it.
+        type: raw
       network_operator_rdma_resources:
         description: >-
           The resources to offer, each with a C(name), and optionally C(max_pods) and C(selectors). Unset, it is
@@ -41,8 +55,14 @@ argument_specs:
         type: raw
       network_operator_secondary_network:
         description: >-
-          A network on the NIC. It needs C(master), and C(subnet) or C(ipam). It may have C(type) (V(macvlan) or
-          V(ipoib)), C(name), C(namespace), C(mtu), C(per_node) and C(gateway).
+          A network on the NIC. It needs C(master), and C(subnet) or C(ipam). It may have C(type) (V(macvlan), V(ipoib),
+          or V(host-device) with C(pci) in place of C(master)), C(name), C(namespace), C(resource), C(max_pods), C(mtu),
+          C(routes), and either C(per_node) and C(gateway) or C(per_node_prefix) and C(gateway_index).
+        type: raw
+      network_operator_rails:
+        description: >-
+          A list of what O(network_operator_secondary_network) takes, one for each rail. Each gets its own resource, pool
+          and network, called V(rail0), V(rail1) and so on unless it has a C(name).
         type: raw
       network_operator_values:
         description: Helm values, merged last. Not for OpenShift.

@@ -14,8 +14,27 @@
     __cluster_what: the NicClusterPolicy
     __cluster_step: "{{ gpudirect_cluster_plan.network_operator.policy }}"
 
+- name: Restart the device plugins whose settings have changed
+  when: gpudirect_cluster_plan.network_operator.plugins is mapping
+  block:
+    - name: Wait for their settings
+      ansible.builtin.import_role:
+        name: gpudirect.rdma.cluster
+        tasks_from: wait
+      vars:
+        __cluster_what: the operator to write the device plugins' settings
+        __cluster_goal: "{{ gpudirect_cluster_plan.network_operator.plugins }}"
+
+    - name: Delete their pods
+      ansible.builtin.import_role:
+        name: gpudirect.rdma.cluster
+        tasks_from: delete
+      vars:
+        __cluster_what: the device plugins' pods that have the old settings
+        __cluster_doomed: "{{ __cluster_waited.delete }}"
+
 # The policy brings the CRD of the address pool.
-- name: Wait for what the secondary network needs
+- name: Wait for what the secondary networks need
   ansible.builtin.import_role:
     name: gpudirect.rdma.cluster
     tasks_from: wait
@@ -24,12 +43,12 @@
     __cluster_goal: "{{ gpudirect_cluster_plan.network_operator.configured }}"
   when: gpudirect_cluster_plan.network_operator.configured is mapping
 
-- name: Add the secondary network
+- name: Add the secondary networks
   ansible.builtin.import_role:
     name: gpudirect.rdma.cluster
     tasks_from: apply
   vars:
-    __cluster_what: the secondary network
+    __cluster_what: the secondary networks
     __cluster_step: "{{ gpudirect_cluster_plan.network_operator.networks }}"
 
 - name: Verify
@@ -39,3 +58,8 @@
   vars:
     __cluster_what: RDMA on every node with a NIC, which takes minutes where the driver is built
     __cluster_goal: "{{ gpudirect_cluster_plan.network_operator.verified }}"
+
+- name: Show what a pod needs to use the networks
+  ansible.builtin.debug:
+    msg: "{{ gpudirect_cluster_plan.network_operator.usage }}"
+  when: gpudirect_cluster_plan.network_operator.usage is mapping

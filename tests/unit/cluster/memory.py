@@ -3,19 +3,22 @@
 from ansible_collections.gpudirect.rdma.plugins.plugin_utils.cluster import planner
 from ansible_collections.gpudirect.rdma.plugins.plugin_utils.cluster.api.survey import Cluster, HelmRelease
 
-from tests.cluster.standins import objects
+from tests.cluster.standins import kubelet, objects
 
 NFD = "feature.node.kubernetes.io/"
 KUBERNETES = ("network_operator", "gpu_operator", "bandwidth_test")
 OPENSHIFT = ("network_operator", "gpu_operator", "instaslice", "bandwidth_test")
 GKE = ("gke_nccl_rdma", "bandwidth_test")
+REMOVAL = ("cluster_remove",)
 
 
 class Memory:
     def __init__(self, *made, releases=()):
-        self.made, self._releases = list(made), dict(releases)
+        """`releases` maps each chart to its version, or to that and its values."""
+        self.made, self._releases, self.requests = list(made), dict(releases), 0
 
     def objects(self, kind, namespace, fields):
+        self.requests += 1
         found = [each for each in self.made if each["kind"] == kind]
         found = [each for each in found if namespace in (None, each["metadata"].get("namespace"))]
         for part, key, value in (rule.replace("=", ".", 1).split(".", 2) for rule in filter(None, [fields])):
@@ -23,15 +26,19 @@ class Memory:
         return found
 
     def releases(self, chart):
-        return [
-            HelmRelease(chart, chart, version, "deployed", {}) for version in filter(None, [self._releases.get(chart)])
-        ]
+        found = self._releases.get(chart)
+        version, values = (found, {}) if isinstance(found, str) else found or (None, None)
+        return [HelmRelease(chart, chart, version, "deployed", values)] if version else []
+
+    def helm_version(self):
+        return (4, 2)
 
     def log(self, pod, container, previous):
-        return ""
+        self.requests += 1
+        return kubelet.output_of(pod, container) or ""
 
     def run(self, pod, container, command):
-        return ""
+        return self.log(pod, " ".join(command), False)
 
 
 def labelled(node, gpu=True, nic=True, **labels):
@@ -49,10 +56,25 @@ def gpu_node(name="gpu0", **labels):
 
 def plan(*made, route=KUBERNETES, releases=(), **variables):
     """The plan with which a playbook begins in check mode, where each role counts on the earlier ones."""
-    platform = {KUBERNETES: "kubernetes", OPENSHIFT: "openshift", GKE: "gke"}[route]
+    platform = {KUBERNETES: "kubernetes", OPENSHIFT: "openshift", GKE: "gke"}.get(route)
     variables["gpudirect_platform"] = platform
     cluster = Cluster(Memory(*made, releases=releases))
     return planner.plan(cluster, *planner.read(variables, list(variables)), planner.Request(route, route, True))
+
+
+def set_by(manager, kind, name, spec, namespace=None):
+    """An object as the API server shows it, with every field of its spec in that manager's name."""
+
+    def fields(tree):
+        return {f"f:{key}": fields(value) if isinstance(value, dict) else {} for key, value in tree.items()}
+
+    managed = [{"manager": manager, "operation": "Apply", "fieldsV1": fields({"spec": spec})}]
+    metadata = {"name": name, "namespace": namespace, "managedFields": managed}
+    return {"kind": kind, "metadata": metadata, "spec": spec, "status": {"state": "ready"}}
+
+
+def said(planned, kind="blockers"):
+    return " ".join(each["message"] for each in planned[kind])
 
 
 def blockers(planned):

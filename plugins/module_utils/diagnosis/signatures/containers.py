@@ -1,4 +1,4 @@
-"""Faults in giving a GPU to a container."""
+"""Faults in giving a GPU or a NIC to a container."""
 
 from __future__ import annotations
 
@@ -43,6 +43,14 @@ SIGNATURES = (
         ),
         possible=(_NO_CDI_VENDOR,),
         confirm="`nvidia-ctk cdi list` must name the device that the container asks for.",
+    ),
+    Signature(
+        "storage_modules_loaded",
+        "The DOCA driver's container will not reload the NIC's driver beneath modules for storage over RDMA",
+        "If the node has no storage over RDMA in use, set network_operator_unload_storage_modules=true, which restarts "
+        "the DOCA driver on every node. If it has, set network_operator_driver=host or inbox.",
+        certain=("Storage modules are loaded for current driver",),
+        confirm="`lsmod | grep -E 'isert|srpt|nvmet?_rdma|rpcrdma|xprtrdma'` on the node shows them, and their users.",
     ),
     Signature(
         "container_lost_gpu_access",

@@ -18,11 +18,10 @@ from .objects import KINDS, Object, name_of
 from .survey import ClusterError, HelmRelease
 
 _REQUEST_SECONDS = 60
-_PAGE = 500
-_LOG_LINES = 200
+# Enough for the bandwidth test of 16 rails.
+_LOG_LINES = 1000
 _FIRST_COLLECTION = (6, 0)
-_FIRST_COLLECTION_FOR_HELM_4 = (6, 4)
-_INSTALL_COLLECTION = "ansible-galaxy collection install --upgrade 'kubernetes.core:>=6.4.0'"
+_INSTALL_COLLECTION = "ansible-galaxy collection install --upgrade kubernetes.core"
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Connection:
 
 def connect(kubeconfig: str | None, context: str | None, helm: str, environment: Mapping[str, str]) -> Connection:
     """Check that the controller has what the cluster route needs, and settle which cluster is meant."""
-    collection_version()
+    _check_collection()
     kubernetes = _library()
     if environment.get("K8S_AUTH_HOST"):
         raise ClusterError(
@@ -67,7 +66,7 @@ def connect(kubeconfig: str | None, context: str | None, helm: str, environment:
     return Connection(files, chosen, shutil.which(os.path.expanduser(helm)) or helm)
 
 
-def collection_version() -> tuple[int, ...]:
+def _check_collection() -> None:
     try:
         folders = __import__("ansible_collections.kubernetes.core", fromlist=["core"]).__path__
     except ImportError:
@@ -76,12 +75,11 @@ def collection_version() -> tuple[int, ...]:
     manifest = Path(next(iter(folders))) / "MANIFEST.json"
     if not manifest.exists():
         # A git checkout, which is taken to be recent.
-        return _FIRST_COLLECTION_FOR_HELM_4
+        return
     version = json.loads(manifest.read_text())["collection_info"]["version"]
     numbers = tuple(map(int, re.findall(r"\d+", version)[:2]))
     if numbers < _FIRST_COLLECTION:
         raise ClusterError("collection_too_old", f"kubernetes.core {version} is too old. Run: {_INSTALL_COLLECTION}")
-    return numbers
 
 
 def _library() -> Any:
@@ -105,21 +103,14 @@ class LiveReader:
     def objects(self, kind: str, namespace: str | None, fields: str | None) -> list[Object] | None:
         version, plural = KINDS[kind]
         parts = ("api" if version == "v1" else "apis", version, namespace and f"namespaces/{namespace}", plural)
-        found: list[Object] = []
-        token = None
-        while True:
-            body = self._get("/".join(filter(None, parts)), limit=_PAGE, field_selector=fields, _continue=token)
-            if body is None:
-                return None
-            page = json.loads(body)
-            found += ({**item, "kind": kind} for item in page["items"])
-            if not (token := page["metadata"].get("continue")):
-                return found
+        # In one piece, so that the number of requests does not grow with the cluster.
+        body = self._request("get", "/".join(filter(None, parts)), field_selector=fields)
+        return None if body is None else [{**item, "kind": kind} for item in json.loads(body)["items"] or []]
 
     def log(self, pod: Object, container: str, previous: bool) -> str:
         query = [("container", container), ("tailLines", _LOG_LINES), ("previous", str(previous).lower())]
         path = f"api/v1/namespaces/{pod['metadata']['namespace']}/pods/{name_of(pod)}/log"
-        return (self._get(path, query_params=query) or b"").decode(errors="replace")
+        return (self._request("get", path, query_params=query) or b"").decode(errors="replace")
 
     def run(self, pod: Object, container: str, command: Sequence[str]) -> str:
         what = f"`{' '.join(command)}` in the pod {name_of(pod)}"
@@ -154,15 +145,14 @@ class LiveReader:
                 found.append(HelmRelease(name, namespace, match[1], entry["status"], values or {}))
         return found
 
+    def helm_version(self) -> tuple[int, ...]:
+        return tuple(map(int, re.findall(r"\d+", self._helm("version", "--short"))[:2]))
+
     @cached_property
     def _listed_releases(self) -> list[Object]:
         if not shutil.which(self._connection.helm):
             message = f"There is no program {self._connection.helm}. Install Helm 3 or 4, or name it in gpudirect_helm."
             raise ClusterError("helm_missing", message)
-        if self._helm("version", "--short").startswith("v4") and collection_version() < _FIRST_COLLECTION_FOR_HELM_4:
-            raise ClusterError(
-                "collection_too_old", f"Helm 4 needs a newer kubernetes.core. Run: {_INSTALL_COLLECTION}"
-            )
         states = ("--deployed", "--failed", "--pending", "--uninstalling")
         return list(json.loads(self._helm("list", "--all-namespaces", *states, "--max=100000", "--output=json")))
 
@@ -196,13 +186,16 @@ class LiveReader:
         # known, so its discovery, which is slow and cached on disk, is left out.
         return self._kubernetes.dynamic.DynamicClient(self._new_client(), discoverer=lambda *_arguments: None)
 
-    def _get(self, path: str, **options: Any) -> bytes | None:
+    def _request(self, method: str, path: str, **options: Any) -> bytes | None:
         try:
-            response = self._client.request("get", path, serialize=False, _request_timeout=_REQUEST_SECONDS, **options)
+            response = self._client.request(method, path, serialize=False, _request_timeout=_REQUEST_SECONDS, **options)
             return bytes(response.data)
         except Exception as error:
             # The library lets through the errors of urllib3, ssl and credential plugins as well as its own.
             status, context = getattr(error, "status", None), self._connection.context
+            if status and method != "get":
+                reason = json.loads(getattr(error, "body", None) or "{}").get("message", status)
+                raise ClusterError("pod_refused", f"The cluster refused the test's pods: {reason}") from error
             if status == 404:
                 return None
             if status in (401, 403):
@@ -216,6 +209,17 @@ class LiveReader:
                 f"Could not read /{path} from the cluster of the context {context}: {_reason(error)}. Check that "
                 "`kubectl get nodes` works.",
             ) from error
+
+
+class PodRunner(LiveReader):
+    """Also makes and deletes pods, for the bandwidth test."""
+
+    def create(self, pod: Object) -> None:
+        path = f"api/v1/namespaces/{pod['metadata']['namespace']}/pods"
+        self._request("post", path, body=pod, query_params=[("fieldValidation", "Strict")])
+
+    def delete_pods(self, namespace: str, label: str) -> None:
+        self._request("delete", f"api/v1/namespaces/{namespace}/pods", label_selector=label)
 
 
 def _reason(error: Exception) -> str:

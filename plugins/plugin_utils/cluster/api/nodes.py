@@ -24,6 +24,7 @@ DEPLOY = "nvidia.com/gpu.deploy."
 GPU = "nvidia.com/gpu"
 MIG = "nvidia.com/mig-"
 
+_PAUSED = "paused-for-"
 _GPU_LABELS = (GPU_LABEL, FEATURE + "pci-0302_10de.present", FEATURE + "pci-0300_10de.present", GPU + ".present")
 _MELLANOX = re.compile(re.escape(FEATURE) + r"pci-(\w+_)?15b3(_\w+)?\.present")
 _AZURE_A10 = re.compile(r"(?i)standard_n[cv]\d+adm?s_a10_v\d+")
@@ -94,9 +95,23 @@ class Node:
         taints = (each for each in dig(self.raw, "spec.taints", []) if each["effect"] != "PreferNoSchedule")
         return [each["key"] for each in taints if not each["key"].startswith("node.kubernetes.io/")]
 
+    def tolerated_by(self, tolerations: list[Object]) -> bool:
+        keys = {each.get("key") for each in tolerations}
+        return None in keys or keys.issuperset(self.taints)
+
+    @property
+    def cordoned(self) -> bool:
+        return bool(dig(self.raw, "spec.unschedulable"))
+
     def takes(self, operand: str) -> bool:
-        """Whether the labels let the GPU Operator place an operand here."""
-        return self.labels.get(DEPLOY + "operands") != "false" and self.labels.get(DEPLOY + operand, "true") == "true"
+        """Whether the labels let the GPU Operator place an operand here, once any pause is over."""
+        value = self.labels.get(DEPLOY + operand, "true")
+        return self.labels.get(DEPLOY + "operands") != "false" and (value == "true" or value.startswith(_PAUSED))
+
+    @property
+    def paused(self) -> dict[str, str]:
+        """The labels with which the driver's or the MIG manager keeps operands off for the time being."""
+        return {key: value for key, value in self.labels.items() if key.startswith(DEPLOY) and _PAUSED in value}
 
     @property
     def architecture(self) -> Architecture | None:

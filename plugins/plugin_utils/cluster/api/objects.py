@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 Object = dict[str, Any]
@@ -12,13 +12,18 @@ FIELD_MANAGER = "gpudirect-rdma"
 
 # Kind: API version, name in the API's paths.
 KINDS = {
+    "CIDRPool": ("nv-ipam.nvidia.com/v1alpha1", "cidrpools"),
     "ClusterPolicy": ("nvidia.com/v1", "clusterpolicies"),
     "ClusterServiceVersion": ("operators.coreos.com/v1alpha1", "clusterserviceversions"),
     "ClusterVersion": ("config.openshift.io/v1", "clusterversions"),
+    "ConfigMap": ("v1", "configmaps"),
     "DaemonSet": ("apps/v1", "daemonsets"),
     "Deployment": ("apps/v1", "deployments"),
     "DeviceClass": ("resource.k8s.io/v1", "deviceclasses"),
+    "Event": ("v1", "events"),
     "GKENetworkParamSet": ("networking.gke.io/v1", "gkenetworkparamsets"),
+    "GPUCluster": ("nvidia.com/v1alpha1", "gpuclusters"),
+    "HostDeviceNetwork": ("mellanox.com/v1alpha1", "hostdevicenetworks"),
     "IPPool": ("nv-ipam.nvidia.com/v1alpha1", "ippools"),
     "IPoIBNetwork": ("mellanox.com/v1alpha1", "ipoibnetworks"),
     "InstallPlan": ("operators.coreos.com/v1alpha1", "installplans"),
@@ -29,10 +34,15 @@ KINDS = {
     "NicClusterPolicy": ("mellanox.com/v1alpha1", "nicclusterpolicies"),
     "NicNodePolicy": ("mellanox.com/v1alpha1", "nicnodepolicies"),
     "Node": ("v1", "nodes"),
+    "NodeFeature": ("nfd.k8s-sigs.io/v1alpha1", "nodefeatures"),
     "NodeFeatureDiscovery": ("nfd.openshift.io/v1", "nodefeaturediscoveries"),
     "NodeFeatureRule": ("nfd.k8s-sigs.io/v1alpha1", "nodefeaturerules"),
     "OperatorGroup": ("operators.coreos.com/v1", "operatorgroups"),
+    "PackageManifest": ("packages.operators.coreos.com/v1", "packagemanifests"),
     "Pod": ("v1", "pods"),
+    "Secret": ("v1", "secrets"),
+    "SriovNetworkNodePolicy": ("sriovnetwork.openshift.io/v1", "sriovnetworknodepolicies"),
+    "SriovNetworkPoolConfig": ("sriovnetwork.openshift.io/v1", "sriovnetworkpoolconfigs"),
     "Subscription": ("operators.coreos.com/v1alpha1", "subscriptions"),
 }
 
@@ -71,9 +81,10 @@ def nest(path: str, value: Any) -> Object:
 
 
 def merge(*layers: Mapping[str, Any]) -> Object:
-    """Later layers win, and None takes a key away. Lists are replaced whole, as Helm does."""
-    merged: Object = {}
-    for layer in layers:
+    """Later layers win, and None in them takes a key away. Lists are replaced whole, as Helm does."""
+    # A null in a release's values is somebody's setting: it takes the chart's default away.
+    merged: Object = dict(layers[0]) if layers else {}
+    for layer in layers[1:]:
         for key, value in layer.items():
             if value is None:
                 merged.pop(key, None)
@@ -84,12 +95,50 @@ def merge(*layers: Mapping[str, Any]) -> Object:
     return merged
 
 
+def leaves(tree: Mapping[str, Any], above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
+    for key, value in tree.items():
+        yield from leaves(value, (*above, key)) if isinstance(value, dict) else [((*above, key), value)]
+
+
+def changed_paths(before: Object, after: Object, *sections: str) -> list[str]:
+    """Within these sections, or anywhere. An empty value is as good as none."""
+    old, new = dict(leaves(before)), dict(leaves(after))
+    paths = (".".join(path) for path in old | new if (old.get(path) or None) != (new.get(path) or None))
+    return [path for path in paths if not sections or f"{path}.".startswith(tuple(f"{each}." for each in sections))]
+
+
+def differing(wanted: Object, there: Object) -> Object:
+    """The part of `wanted` that is not there already."""
+    found: Object = {}
+    for key, value in wanted.items():
+        inner = differing(value, dig(there, key, {})) if isinstance(value, dict) else value
+        if inner != {} and inner != there.get(key):
+            found[key] = inner
+    return found
+
+
+def with_env(entries: Iterable[Object], values: Mapping[str, str]) -> list[Object]:
+    """A container's environment, with these set and the others in their places."""
+    named = {name: {"name": name, "value": value} for name, value in values.items()}
+    return list(({entry["name"]: entry for entry in entries} | named).values())
+
+
+def is_ours(found: Object | None) -> bool:
+    return any(entry["manager"] == FIELD_MANAGER for entry in dig(found, "metadata.managedFields", []))
+
+
+def specs_by_manager(found: Object | None) -> dict[str, Object]:
+    """The part of an object's spec that each has set."""
+    specs: dict[str, Object] = {}
+    for entry in dig(found, "metadata.managedFields", []):
+        if fields := entry["fieldsV1"].get("f:spec"):
+            specs[entry["manager"]] = merge(specs.get(entry["manager"], {}), _extract(dig(found, "spec", {}), fields))
+    return specs
+
+
 def applied_spec(found: Object | None) -> Object:
     """The part of an object's spec that we applied. Server-side apply deletes whatever of it the next apply omits."""
-    for entry in dig(found, "metadata.managedFields", []):
-        if (entry["manager"], entry["operation"]) == (FIELD_MANAGER, "Apply"):
-            return dict(_extract(dig(found, "spec", {}), entry["fieldsV1"].get("f:spec", {})))
-    return {}
+    return specs_by_manager(found).get(FIELD_MANAGER, {})
 
 
 def managers(found: Object | None, field: str) -> set[str]:

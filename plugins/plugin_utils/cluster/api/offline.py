@@ -8,7 +8,7 @@ from typing import Any
 
 from ...inputs import values
 from ...inputs.variables import Variable
-from ..variables import label_value, mapping
+from ..variables import label_value, mappings
 from . import nodes
 from .objects import Object, manifest, present
 from .survey import ClusterError, HelmRelease
@@ -27,7 +27,7 @@ _POOL_KEYS = {
 
 def _pools(value: Any) -> tuple[Object, ...]:
     pools = []
-    for pool in map(mapping, value if isinstance(value, list) else [value]):
+    for pool in mappings(value):
         if unknown := sorted(pool.keys() - _POOL_KEYS.keys()):
             raise values.BadValueError(f"has the key {unknown[0]}, which is not one of {', '.join(_POOL_KEYS)}")
         pools.append({key: _POOL_KEYS[key](given) for key, given in pool.items()})
@@ -47,6 +47,9 @@ class OfflineReader:
 
     def releases(self, chart: str) -> list[HelmRelease]:
         return []
+
+    def helm_version(self) -> tuple[int, ...]:
+        return ()
 
     def log(self, pod: Object, container: str, previous: bool) -> str:
         raise ClusterError("no_cluster", "Rendering has no pods to read.")

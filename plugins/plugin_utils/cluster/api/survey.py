@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -36,6 +37,8 @@ class Reader(Protocol):
 
     def releases(self, chart: str) -> list[HelmRelease]: ...
 
+    def helm_version(self) -> tuple[int, ...]: ...
+
     def log(self, pod: Object, container: str, previous: bool) -> str: ...
 
     def run(self, pod: Object, container: str, command: Sequence[str]) -> str: ...
@@ -43,12 +46,15 @@ class Reader(Protocol):
 
 class Cluster:
     def __init__(self, reader: Reader, outputs: dict[Any, str] | None = None) -> None:
-        """`outputs` carries what `run_once` has learnt from one moment to the next."""
+        """`outputs` carries what has been read of pods from one moment to the next."""
         self.reader = reader
         self._outputs = {} if outputs is None else outputs
         self._lists: dict[tuple[str, str | None, str | None], list[Object] | None] = {}
         self._releases: dict[str, list[HelmRelease]] = {}
-        self._pods: dict[str, dict[str, list[Object]]] = {}
+        self._pods: dict[str | None, dict[str, list[Object]]] = {}
+        self._by_name: dict[tuple[str, str | None], dict[str, Object]] = {}
+        # For each kind of container that is not ready, the cause in each log that has been read.
+        self.sampled: dict[Any, list[Any]] = {}
 
     def all(self, kind: str, namespace: str | None = None, fields: str | None = None) -> list[Object]:
         return self._list(kind, namespace, fields) or []
@@ -57,15 +63,17 @@ class Cluster:
         return self._list(kind, None, "metadata.name=none") is not None
 
     def get(self, kind: str, name: str, namespace: str | None = None) -> Object | None:
-        return next((found for found in self.all(kind, namespace) if name_of(found) == name), None)
+        if (kind, namespace) not in self._by_name:
+            self._by_name[kind, namespace] = {name_of(found): found for found in self.all(kind, namespace)[::-1]}
+        return self._by_name[kind, namespace].get(name)
 
     def releases(self, chart: str) -> list[HelmRelease]:
         if chart not in self._releases:
             self._releases[chart] = self.reader.releases(chart)
         return self._releases[chart]
 
-    def pods_on(self, node: Node, namespace: str, label: str, value: str) -> list[Object]:
-        """Those that are not being deleted, newest first."""
+    def pods_on(self, node: Node, namespace: str | None, label: str, value: str) -> list[Object]:
+        """Those that are not being deleted, newest first. `value` may be a shell pattern."""
         if namespace not in self._pods:
             by_node = self._pods[namespace] = {}
             pods = self.all("Pod", namespace)
@@ -73,13 +81,19 @@ class Cluster:
                 if not dig(pod, "metadata.deletionTimestamp"):
                     by_node.setdefault(dig(pod, "spec.nodeName"), []).append(pod)
         pods = self._pods[namespace].get(node.name, [])
-        return [pod for pod in pods if dig(pod, "metadata.labels", {}).get(label) == value]
+        return [pod for pod in pods if fnmatchcase(dig(pod, "metadata.labels", {}).get(label, "\0"), value)]
 
-    def run_once(self, pod: Object, container: str, command: tuple[str, ...]) -> str:
-        """For a command whose output stays the same for the life of the pod."""
-        key = (dig(pod, "metadata.uid", name_of(pod)), container, command)
+    def run_once(self, alike: Any, pod: Object, container: str, command: tuple[str, ...]) -> str:
+        """For a command whose output is the same in all pods that are `alike`, for their whole life."""
+        key = (alike, container, command)
         if key not in self._outputs:
             self._outputs[key] = self.reader.run(pod, container, command)
+        return self._outputs[key]
+
+    def log_of_ended(self, pod: Object, container: str) -> str:
+        key = dig(pod, "metadata.uid")
+        if key not in self._outputs:
+            self._outputs[key] = self.reader.log(pod, container, False)
         return self._outputs[key]
 
     @cached_property

@@ -6,19 +6,32 @@ The two spell nearly everything alike, so one mapping, called `config` here, ser
 from __future__ import annotations
 
 import json
+import re
 from typing import Any
 
 from ...inputs import values
 from ...inputs.variables import Variable, optional
+from ...report.names import some
 from .. import helm, installation, olm
 from ..api.nodes import DEPLOY, HOST_GPU_DRIVER, Node
-from ..api.objects import Object, applied_spec, dig, manifest, merge, name_of, nest, present
+from ..api.objects import (
+    Object,
+    applied_spec,
+    differing,
+    dig,
+    leaves,
+    manifest,
+    merge,
+    name_of,
+    nest,
+    specs_by_manager,
+)
 from ..api.survey import listed
 from ..context import Context, Section, goal
 from ..installation import Installation
 from ..releases import GPU_OPERATOR, NFD, Image, driver_suffix, gpu_images
 from ..variables import REGISTRY, extras
-from . import instaslice, nfd, rdma_path, vgpu
+from . import distribution, gpu_restarts, instaslice, nfd, placement, rdma_path, restarts, vgpu
 
 DRIVER = Variable("gpu_operator_driver", values.choice("auto", "container", "host"), "auto")
 DRIVER_VERSION = optional(
@@ -33,13 +46,22 @@ VARIABLES: tuple[Variable[Any], ...] = (
     DRIVER,
     DRIVER_VERSION,
     GDRCOPY,
+    distribution.CONTAINERD_CONFIG,
     *vgpu.VARIABLES,
     VALUES,
 )
 
+# Field managers that are no person: Helm, also inside Flux or Terraform, and the operator itself.
+_MAKERS = re.compile("helm|^gpu-operator$")
 _FOR_VIRTUAL_MACHINES = ("vgpuDeviceManager", "vfioManager", "sandboxDevicePlugin")
 _OFF_BY_DEFAULT = ("dcgm", "nodeStatusExporter", "gdrcopy", "gds")
 _BUILT_PER_OS = ("driver", "gdrcopy", "gds")
+# What the chart and the operator take where nothing is set, of the keys that we decide on.
+_UNSET = {
+    "driver": {"enabled": True, "rdma": {"enabled": False, "useHostMofed": False}},
+    "gdrcopy": {"enabled": False},
+    "nfd": {"enabled": True},
+}
 # With no ClusterServiceVersion to take the example from: the sections that the CRD requires.
 _BARE_POLICY = {
     "operator": {"use_ocp_driver_toolkit": True},
@@ -56,51 +78,113 @@ def plan(ctx: Context) -> Section:
     chosen = installation.choose(ctx, GPU_OPERATOR)
     policy = next(iter(ctx.cluster.all("ClusterPolicy")), None)
     images, user = gpu_images(chosen.version), ctx.settings[VALUES]
+    _check_ownership(ctx, chosen, policy)
+    placement.check(ctx)
     discovery = nfd.through_olm(ctx) if ctx.openshift else None
     brings_nfd = discovery is not None if ctx.openshift else nfd.in_chart(ctx, chosen, user)
     # `base` is ours to send again. `before` also has what others set, which stays in force.
-    base = before = chosen.values
+    by_hand = {} if ctx.openshift else _patched_by_hand(ctx, policy)
+    base, before = chosen.values, merge(chosen.values, by_hand)
     if ctx.openshift:
         base = applied_spec(policy) if policy else _example(ctx, chosen)
         before = dig(policy, "spec", base)
-    elif policy and not chosen.release:
-        ctx.block(
-            "operator_not_managed",
-            f"The ClusterPolicy {name_of(policy)} belongs to no Helm release, and the operator heeds only one. Delete "
-            "it if it is left over, or set gpu_operator_enabled=false.",
-        )
-    ours = merge(_driver(ctx, before), _managers(ctx, merge(before, user)), instaslice.overrides(ctx, before))
-    if not ctx.openshift:
-        ours = merge(
-            ours, {"nfd": {"enabled": brings_nfd}}, helm.registry_values(ctx, images), _pull_secrets(ctx, images)
-        )
-    elif ctx.settings[DRIVER_VERSION]:
-        ours = merge(ours, {"driver": {"repository": ctx.mirrored(images["driver"].repository), "image": "driver"}})
+    running, exists = merge(_UNSET, before, dig(policy, "spec", {})), bool(policy or chosen.release)
+
+    def if_news(decided: Object) -> Object:
+        return differing(decided, running) if exists else decided
+
+    ours = merge(
+        if_news(merge(_driver(ctx, before), {} if ctx.openshift else {"nfd": {"enabled": brings_nfd}})),
+        {} if exists else _managers(ctx, merge(before, user)),
+        _named(ctx, chosen, images, running, brings_nfd),
+        instaslice.overrides(ctx, before),
+    )
     driver = helm.image_in(merge(before, ours, user), "driver", images["driver"])
     pools = vgpu.plan(ctx, chosen, merge(before, ours, user), driver)
-    contained = _driver_nodes(ctx, merge(before, ours, user), pools.nodes)
+    virtual = {node.name for node in pools.nodes}
+    with_driver = [node for node in _driver_nodes(ctx, merge(before, ours, user)) if placement.selects(ctx, node)]
+    contained = [node for node in with_driver if node.name not in virtual]
     path = rdma_path.choose(ctx, contained, merge(before, ours, user), driver, installed=policy is not None)
-    ours = merge(ours, pools.config, path)
-    config = merge(before, ours, user)
+    ours = merge(ours, pools.config, if_news(path))
+    config, sent = merge(before, ours, user), merge(base, ours, user)
+    if not ctx.openshift:
+        sent = merge(sent, distribution.toolkit_values(ctx, chosen, config))
     rdma_path.check(ctx, contained, config)
     _check(ctx, contained, config, driver)
     drivers = vgpu.drivers(
         ctx, chosen, pools, config, {key: helm.image_in(config, key, image) for key, image in images.items()}
     )
-    sent = merge(base, ours, user)
-    ours_too = [manifest("ClusterPolicy", name_of(policy) if policy else "gpu-cluster-policy", spec=sent)]
+    if policy:
+        configs = running, merge(running, ours, user)
+        gpu_restarts.guard(ctx, chosen, configs, (_driver_nodes(ctx, running), with_driver), drivers)
+    name = name_of(policy) if policy else "gpu-cluster-policy"
+    applied = [manifest("ClusterPolicy", name, spec=sent)] if ctx.openshift and (sent or base) else []
+    # Helm leaves a field alone unless its own value for it changes.
+    overruled = differing(_within(config, by_hand), by_hand)
     return {
         "namespace": chosen.namespace,
         "brings_nfd": brings_nfd,
         "nfd": discovery,
         "discovered": nfd.awaited(ctx),
-        "host_drivers": ctx.step(patches=_host_driver_labels(ctx, config)),
-        "install": olm.plan(ctx, chosen) if ctx.openshift else helm.plan(ctx, chosen, sent),
+        "node_selector": ctx.settings[placement.NODES],
+        "host_drivers": ctx.step(patches=_node_labels(ctx, config)),
+        "install": olm.plan(ctx, chosen, placement.subscription_config(ctx, chosen.subscription))
+        if ctx.openshift
+        else helm.plan(ctx, chosen, sent),
         "licence": vgpu.licence(ctx, chosen, pools),
-        "policy": ctx.step([*(ours_too if ctx.openshift else []), *drivers]),
+        "policy": ctx.step([*applied, *drivers], [manifest("ClusterPolicy", name, spec=overruled)] * bool(overruled)),
         "verified": goal("gpu", namespace=chosen.namespace),
         "images": [*_images(ctx, chosen, config, contained), *vgpu.images(ctx, chosen, pools)],
     }
+
+
+def _check_ownership(ctx: Context, chosen: Installation, policy: Object | None) -> None:
+    if ctx.cluster.all("GPUCluster"):
+        ctx.block(
+            "gpu_cluster_in_use",
+            "The GPU Operator hands out GPUs through DRA here, with a GPUCluster. That rules out the ClusterPolicy "
+            "which this role sets up, and NVIDIA supports no move between them. Set gpu_operator_enabled=false.",
+        )
+    elif policy and not (ctx.openshift or chosen.release):
+        ctx.block(
+            "operator_not_managed",
+            f"The ClusterPolicy {name_of(policy)} belongs to no Helm release, and the operator heeds only one. Delete "
+            "it if it is left over, or set gpu_operator_enabled=false.",
+        )
+
+
+def _patched_by_hand(ctx: Context, policy: Object | None) -> Object:
+    specs = {who: spec for who, spec in specs_by_manager(policy).items() if not _MAKERS.search(who)}
+    patched = merge(*specs.values())
+    if paths := [".".join(path) for path, _value in leaves(patched)]:
+        ctx.warn(
+            "policy_patched",
+            f"{', '.join(specs)} has set {some(paths)} in the ClusterPolicy, past Helm. That stays until a variable or "
+            f"the chart changes it. To keep it through upgrades, put it in {VALUES.name}.",
+        )
+    return patched
+
+
+def _within(tree: Object, shape: Object) -> Object:
+    """The part of `tree` that has the keys of `shape`."""
+    pairs = ((key, tree[key]) for key in shape if key in tree)
+    return {key: _within(each, shape[key]) if isinstance(each, dict) else each for key, each in pairs}
+
+
+def _named(ctx: Context, chosen: Installation, images: dict[str, Image], running: Object, brings_nfd: bool) -> Object:
+    """What follows from the user's variables alone."""
+    version, pacing = ctx.settings[DRIVER_VERSION], restarts.pacing(ctx)
+    layers = [
+        nest("driver.version", version) if version else {},
+        nest("driver.upgradePolicy", pacing) if pacing else {},
+        placement.tolerating(ctx, running, "daemonsets.tolerations", placement.GPU_TAINT),
+    ]
+    if not ctx.openshift:
+        placed = placement.chart_values(ctx, chosen.values, brings_nfd)
+        layers += [helm.registry_values(ctx, images), _pull_secrets(ctx, images), placed]
+    elif version and (ctx.settings[REGISTRY] or not dig(running, "driver.repository")):
+        layers.append({"driver": {"repository": ctx.mirrored(images["driver"].repository), "image": "driver"}})
+    return merge(*layers)
 
 
 def _example(ctx: Context, chosen: Installation) -> Object:
@@ -121,11 +205,9 @@ def _driver(ctx: Context, before: Object) -> Object:
         ctx.warn(
             "gdrcopy_on_host", "With the hosts' own drivers there is no GDRCopy container. site.yml installs gdrdrv."
         )
-    gdrcopy = dig(before, "gdrcopy.enabled", False) if gdrcopy is None else gdrcopy
-    return {
-        "driver": present(enabled=enabled, version=ctx.settings[DRIVER_VERSION]),
-        "gdrcopy": {"enabled": enabled and gdrcopy},
-    }
+    if gdrcopy is None:
+        return {"driver": {"enabled": enabled}, "gdrcopy": {"enabled": dig(before, "gdrcopy.enabled", False)}}
+    return {"driver": {"enabled": enabled}, "gdrcopy": {"enabled": enabled and gdrcopy}}
 
 
 def _managers(ctx: Context, config: Object) -> Object:
@@ -143,23 +225,20 @@ def _pull_secrets(ctx: Context, images: dict[str, Image]) -> Object:
     return merge(*(nest(f"{path}.imagePullSecrets", ctx.pull_secrets) for path in paths), helm.nfd_pull_secrets(ctx))
 
 
-def _driver_nodes(ctx: Context, config: Object, virtual: list[Node]) -> list[Node]:
-    """The nodes that will run the data-centre driver's container."""
-    skipped = {node.name for node in virtual}
-    return [
-        node
-        for node in (ctx.cluster.gpu_nodes if dig(config, "driver.enabled", True) else [])
-        if node.takes("driver") and HOST_GPU_DRIVER not in node.labels and node.name not in skipped
-    ]
+def _driver_nodes(ctx: Context, config: Object) -> list[Node]:
+    nodes = ctx.cluster.gpu_nodes if dig(config, "driver.enabled", True) else []
+    return [node for node in nodes if node.takes("driver") and HOST_GPU_DRIVER not in node.labels]
 
 
-def _host_driver_labels(ctx: Context, config: Object) -> list[Object]:
-    nodes = ctx.cluster.nodes if dig(config, "driver.enabled", True) else []
-    return [
-        manifest("Node", node.name, labels={DEPLOY + "driver": "false"})
-        for node in nodes
-        if HOST_GPU_DRIVER in node.labels and node.takes("driver")
-    ]
+def _node_labels(ctx: Context, config: Object) -> list[Object]:
+    """The operator's pods have no selector. Only labels keep them off a node."""
+    labels = {}
+    for node in ctx.cluster.nodes:
+        if (node.gpu or not ctx.cluster.discovered) and not placement.selects(ctx, node) and node.takes("operands"):
+            labels[node.name] = "operands"
+        elif HOST_GPU_DRIVER in node.labels and node.takes("driver") and dig(config, "driver.enabled", True):
+            labels[node.name] = "driver"
+    return [manifest("Node", name, labels={DEPLOY + operand: "false"}) for name, operand in labels.items()]
 
 
 def _check(ctx: Context, contained: list[Node], config: Object, driver: Image) -> None:

@@ -8,7 +8,7 @@ from ...inputs import values
 from ...inputs.variables import REBOOT, Variable
 from ..api import jobs
 from ..api.nodes import HOST_GPU_DRIVER, MIG, Node
-from ..api.objects import Object, applied_spec, dig, is_ready, manifest, merge, name_of
+from ..api.objects import Object, applied_spec, dig, is_ready, manifest, merge, name_of, with_env
 from ..api.survey import Cluster, ClusterError, listed
 from ..context import Context, Section, goal
 from ..installation import subscription_for
@@ -67,11 +67,11 @@ def overrides(ctx: Context, spec: Object) -> Object:
     reboot = str(ctx.settings[REBOOT] != "never").lower()
     return {
         "devicePlugin": {"enabled": False},
-        "validator": {"cuda": {"env": _env(spec, "validator.cuda.env", {"WITH_WORKLOAD": "false"})}},
+        "validator": {"cuda": {"env": with_env(dig(spec, "validator.cuda.env", []), {"WITH_WORKLOAD": "false"})}},
         "migManager": {
             "enabled": True,
             "config": {"default": "", "name": "default-mig-parted-config"},
-            "env": _env(spec, "migManager.env", {"WITH_REBOOT": reboot, _MODE_ONLY: "true"}),
+            "env": with_env(dig(spec, "migManager.env", []), {"WITH_REBOOT": reboot, _MODE_ONLY: "true"}),
         },
         "mig": {"strategy": "mixed"},
     }
@@ -86,11 +86,6 @@ def uses_mig(cluster: Cluster, spec: Object) -> bool:
     return in_force(spec) or any(
         node.labels.get(MIG_CONFIG, "all-disabled") != "all-disabled" for node in cluster.nodes
     )
-
-
-def _env(spec: Object, path: str, wanted: dict[str, str]) -> list[Object]:
-    kept = [entry for entry in dig(spec, path, []) if entry["name"] not in wanted]
-    return kept + [{"name": name, "value": value} for name, value in wanted.items()]
 
 
 def _nodes(ctx: Context) -> list[Node]:
@@ -162,11 +157,12 @@ def _check_jobs(ctx: Context, nodes: list[Node]) -> None:
     policy = ctx.settings[REBOOT]
     if not nodes or policy == "force":
         return
-    busy = jobs.undrained(ctx.cluster) if policy == "auto" else jobs.gpu_jobs(ctx.cluster)
+    busy = jobs.undrained(ctx.cluster) if policy == "auto" else jobs.on_gpus(ctx.cluster)
     for node in nodes:
         if node.name in busy:
             ctx.block(
                 "node_busy",
                 f"Switching MIG on resets the GPUs of {node.name}{' and may reboot it' * (policy == 'auto')}, but it "
-                f"runs {busy[node.name]}. Drain it, leave it out of {NODES.name}, or set {REBOOT.name}=force.",
+                f"runs {jobs.named(busy[node.name])}. Drain it, leave it out of {NODES.name}, or set "
+                f"{REBOOT.name}=force.",
             )

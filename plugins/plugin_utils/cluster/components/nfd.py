@@ -11,6 +11,7 @@ from ..context import Context, Section, goal
 from ..installation import Installation, subscription_for
 from ..releases import NFD as IMAGE
 from ..variables import NFD
+from . import placement
 
 _NAMESPACE = "openshift-nfd"
 # Red Hat's sample leaves out 0207, which is InfiniBand.
@@ -68,8 +69,10 @@ def through_olm(ctx: Context) -> Section | None:
         return None
     namespace = dig(subscription_for(ctx.cluster, "nfd"), "metadata.namespace", _NAMESPACE)
     spec = {"workerConfig": {"configData": json.dumps(_WORKER)}}
+    spec |= placement.tolerating(ctx, {}, "operand.workerTolerations")
+    config = placement.subscription_config(ctx, None)
     return {
-        "prepare": ctx.step(olm.subscribe(ctx, "nfd", namespace, "redhat-operators", "stable")),
+        "prepare": ctx.step(olm.subscribe(ctx, "nfd", namespace, "redhat-operators", "stable", config=config)),
         "subscribed": goal("subscription", package="nfd", version=None),
         "instance": ctx.step([manifest("NodeFeatureDiscovery", "nfd-instance", namespace, spec=spec)]),
     }
@@ -102,5 +105,5 @@ def _check(ctx: Context) -> None:
         ctx.warn(
             "nodes_not_discovered",
             f"Node Feature Discovery has not labelled {listed(unseen)}, so any GPU or NIC there is left out. Its "
-            "worker may not tolerate their taints.",
+            "worker may not tolerate their taints: see gpudirect_tolerations.",
         )

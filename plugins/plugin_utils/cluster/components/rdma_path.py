@@ -4,26 +4,28 @@ from __future__ import annotations
 
 from ....module_utils.verify.gpu_memory import FIRST_DMABUF_KERNEL
 from ..api.nodes import HOST_NIC_DRIVER, NIC_LABEL, Node
-from ..api.objects import Object, admits, dig, merge, nest
+from ..api.objects import Object, dig, merge, nest
 from ..api.survey import listed
 from ..context import Context
 from ..installation import deployments
 from ..releases import NETWORK_OPERATOR, Image, version_in
 from ..variables import RDMA_PATH
-from . import network
+from . import nic_policy
 
 # From this branch on, the driver container picks the open modules itself where the GPU can run them.
 _FIRST_BRANCH_THAT_PICKS = 570
 CURES = (
-    f"Run the network_operator role with {network.DRIVER.name}=container; or, if the hosts have DOCA-OFED, set "
-    f"{network.DRIVER.name}=host; or set {RDMA_PATH.name}=dmabuf, which needs no MOFED. Pulling the doca-driver image "
-    "onto the node is no cure: its container has to run."
+    f"Run the network_operator role with {nic_policy.DRIVER.name}=container; or, if the hosts have DOCA-OFED, set "
+    f"{nic_policy.DRIVER.name}=host; or set {RDMA_PATH.name}=dmabuf, which needs no MOFED. Pulling the doca-driver "
+    "image onto the node is no cure: its container has to run."
 )
 
 
 def choose(ctx: Context, nodes: list[Node], config: Object, driver: Image, installed: bool) -> Object:
     """`nodes` run the driver container. An installed operator keeps its path unless the user names one."""
     asked = ctx.settings[RDMA_PATH]
+    if installed and asked == "auto" and ctx.settings[nic_policy.DRIVER] == "auto":
+        return {}
     with_nics = [node for node in nodes if node.rdma_nic or not ctx.cluster.discovered]
     contained = bool(with_nics) and all(_in_container(ctx, node) for node in with_nics)
     on_host = bool(with_nics) and not contained and all(_on_host(ctx, node) for node in with_nics)
@@ -70,26 +72,21 @@ def _in_container(ctx: Context, node: Node) -> bool:
     if planned := ctx.earlier.get(NETWORK_OPERATOR.role):
         spec = planned["spec"]
     elif deployments(ctx.cluster, NETWORK_OPERATOR) and (NIC_LABEL in node.labels or not node.mellanox):
-        spec = dig(ctx.cluster.get("NicClusterPolicy", network.POLICY_NAME), "spec", {})
+        spec = dig(ctx.cluster.get("NicClusterPolicy", nic_policy.NAME), "spec", {})
     else:
         return False
-    if spec.get("ofedDriver") and admits(spec.get("nodeAffinity"), node.labels):
-        return True
-    return any(
-        dig(policy, "spec.ofedDriver") and node.matches(dig(policy, "spec.nodeSelector", {}))
-        for policy in ctx.cluster.all("NicNodePolicy")
-    )
+    return bool(nic_policy.for_node(ctx.cluster, spec, node).get("ofedDriver"))
 
 
 def _on_host(ctx: Context, node: Node) -> bool:
-    return ctx.settings[network.DRIVER] == "host" or HOST_NIC_DRIVER in node.labels
+    return ctx.settings[nic_policy.DRIVER] == "host" or HOST_NIC_DRIVER in node.labels
 
 
 def _check_host_mofed(ctx: Context, nodes: list[Node]) -> None:
     nodes = [node for node in nodes if node.mellanox or not ctx.cluster.discovered]
     unconfirmed = [node for node in nodes if not _on_host(ctx, node)]
     if unconfirmed and (
-        ctx.settings[network.DRIVER] == "inbox" or any(_in_container(ctx, node) for node in unconfirmed)
+        ctx.settings[nic_policy.DRIVER] == "inbox" or any(_in_container(ctx, node) for node in unconfirmed)
     ):
         ctx.block(
             "host_mofed_missing",
@@ -100,7 +97,7 @@ def _check_host_mofed(ctx: Context, nodes: list[Node]) -> None:
         ctx.warn(
             "host_mofed_unconfirmed",
             f"driver.rdma.useHostMofed is set, but nothing shows that {listed(unconfirmed)} has DOCA-OFED. If the "
-            f"hosts have it, set {network.DRIVER.name}=host.",
+            f"hosts have it, set {nic_policy.DRIVER.name}=host.",
         )
 
 

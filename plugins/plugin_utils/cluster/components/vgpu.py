@@ -10,7 +10,7 @@ from typing import Any
 
 from ...inputs import values
 from ...inputs.variables import REBOOT, Variable, optional
-from ..api.jobs import gpu_jobs
+from ..api.jobs import on_gpus
 from ..api.nodes import HOST_GPU_DRIVER, Node
 from ..api.objects import Object, applied_spec, dig, manifest, merge, name_of, nest, present
 from ..api.survey import listed
@@ -18,6 +18,7 @@ from ..context import Context, Section
 from ..installation import Installation
 from ..releases import FALLBACK_DRIVER, LICENCE_IN_SECRET, Image, driver_suffix, tag
 from ..variables import label_value, object_name
+from . import placement
 
 
 def _image(value: Any) -> Image:
@@ -157,7 +158,11 @@ def images(ctx: Context, chosen: Installation, pools: Pools) -> list[str]:
 
 def _candidates(ctx: Context, config: Object) -> list[Node]:
     nodes = ctx.cluster.gpu_nodes if dig(config, "driver.enabled", True) else []
-    return [node for node in nodes if node.takes("driver") and HOST_GPU_DRIVER not in node.labels]
+    return [
+        node
+        for node in nodes
+        if node.takes("driver") and HOST_GPU_DRIVER not in node.labels and placement.selects(ctx, node)
+    ]
 
 
 def _has_grid_driver(node: Node, config: Object, theirs: list[Object]) -> bool:
@@ -224,7 +229,7 @@ def _check_migration(ctx: Context, chosen: Installation) -> None:
             "NVIDIA does not support an upgrade and a move to NVIDIADriver objects at once. Run first with "
             f"gpu_operator_version={tag(chosen.installed)}, and upgrade afterwards.",
         )
-    elif chosen.version < FALLBACK_DRIVER and ctx.settings[REBOOT] != "force" and (busy := gpu_jobs(ctx.cluster)):
+    elif chosen.version < FALLBACK_DRIVER and ctx.settings[REBOOT] != "force" and (busy := on_gpus(ctx.cluster)):
         ctx.block(
             "node_busy",
             f"GPU Operator {tag(chosen.version)} restarts every driver at once when it moves to NVIDIADriver objects, "

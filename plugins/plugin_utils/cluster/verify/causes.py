@@ -14,16 +14,18 @@ _PASSING = {
     "nfd_not_labelling": "Read the logs of Node Feature Discovery's master and workers. The operators need its labels.",
     "operator_not_running": f"Read the events of the operator's namespace. {_LONGER}",
     "policy_not_ready": f"Read the policy's status and the operator's log. {_LONGER}",
-    "pod_missing": "Compare the node's taints with the operator's tolerations, and read the namespace's events.",
+    "pod_missing": "If the node has a taint, add it to gpudirect_tolerations. Otherwise read the namespace's events.",
     "pod_not_ready": f"Read the pod's log and events. {_LONGER}",
-    "pod_outdated": f"Nodes are upgraded one at a time; with autoUpgrade off, drain each and delete the pod. {_LONGER}",
+    "pod_outdated": f"Nodes are upgraded one at a time. The operator's log says what this one waits for. {_LONGER}",
+    "node_pausing": f"The MIG manager is at work on the node. Read its log there. {_LONGER}",
+    "not_gone": f"See what holds it, with `kubectl describe`. A node that is down keeps its pods. {_LONGER}",
     "pod_unschedulable": "Free what the pod asks for on that node, or choose other nodes.",
     "pod_crashing": "Correct what the log shows. The pod then restarts by itself.",
     "mofed_not_ready": f"Read the log of the DOCA driver's pod on that node, which compiles the driver. {_LONGER}",
     "gpu_not_allocatable": "Read the device plugin's log on that node, and the kernel's for Xid errors.",
     "gpu_still_allocatable": "Remove the device plugin that offers them: InstaSlice must be alone in handing out GPUs.",
     "rdma_not_allocatable": (
-        "Check that the selectors in network_operator_rdma_resources match a NIC of that node, that the NIC has an "
+        "Check that the rail's master, or the resource's selectors, match a NIC of that node, that the NIC has an "
         "RDMA device (`ibv_devices`), and read the RDMA device plugin's log."
     ),
     "mig_not_enabled": f"{_MIG} {_LONGER}",
@@ -39,12 +41,18 @@ _LASTING = {
     ),
     "no_gpu_node": "Add a GPU node, or check that Node Feature Discovery labels PCI devices by vendor.",
     "no_rdma_node": "Add a node with an RDMA NIC, or check that Node Feature Discovery labels NICs by vendor.",
-    "driver_upgrade_failed": "Read the operator's log, and then set that label to upgrade-required to try again.",
+    "driver_upgrade_failed": (
+        "End any pods in the way, or correct what the evidence shows. Then set that label to upgrade-required, and the "
+        "operator tries again. No other node is upgraded until then."
+    ),
+    "driver_upgrade_halted": "Fix the node on which the upgrade failed. The operator then goes on by itself.",
+    "node_paused": "Delete the node's driver pod, whose manager then ends the pause. Or set each such label to true.",
+    "rail_not_in_pod": "Check that the pod's network has an address, and that the NIC's RDMA device is in the pod.",
     "mig_change_failed": _MIG,
     "rdma_network_not_attached": "Recreate the node pool with one --additional-node-network for each RDMA subnet.",
     "subscription_failed": "Check the catalog (gpudirect_catalog_source) and the channel: `oc get packagemanifest`.",
     "install_plan_not_asked_for": "Approve it yourself if you want that, or name a version that the catalog offers.",
-    "bandwidth_failed": "Correct what the log shows. RoCE may need bandwidth_test_device and bandwidth_test_gid_index.",
+    "bandwidth_failed": "Correct what the log shows. Check that the rail connects the two nodes, with the same MTU.",
     "gpudirect_slow": "Run verify.yml on both hosts: ACS, or a NIC far from its GPU, is the usual reason.",
 }
 FIXES = _PASSING | _LASTING

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ....module_utils.checks import Check, passed, skipped
 from ..api.nodes import ACCELERATOR, GPU, Node
-from ..api.objects import dig, name_of, rolled_out
+from ..api.objects import name_of, rolled_out
 from ..api.survey import Cluster
 from ..components.gke import DRA_CLASS, FAMILIES, NETWORK_RESOURCE, Family, rdma_networks
 from . import gpu, network, pods
@@ -36,9 +36,7 @@ def _installer(cluster: Cluster, node: Node, namespace: str, name: str) -> Check
     if check.status != "pass":
         return check
     pod, daemon_set = pods.find(cluster, node, namespace, expected) or {}, cluster.get("DaemonSet", name, namespace)
-    generation = dig(pod, "metadata.labels", {}).get("pod-template-generation")
-    template = dig(daemon_set, "metadata.annotations", {}).get("deprecated.daemonset.template.generation")
-    if daemon_set and (rolled_out(daemon_set) or (generation and generation == template)):
+    if daemon_set and (rolled_out(daemon_set) or pods.is_current(pod, daemon_set)):
         return check
     return fault(INSTALLER, "pod_outdated", f"The pod {name_of(pod)} may be of the DaemonSet's previous revision.")
 

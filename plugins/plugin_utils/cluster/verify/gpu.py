@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ....module_utils.checks import Check, passed, skipped
+from ..api import jobs
 from ..api.nodes import DEPLOY, GPU, MIG, Node
 from ..api.objects import Object, count, dig, is_ready, name_of
 from ..api.survey import Cluster, ClusterError
 from ..components import instaslice, rdma_path
-from . import network, pods
+from . import network, pods, upgrades
 from .causes import fault
 from .operators import add_states
 from .verdict import CLUSTER, Verdict
@@ -32,6 +33,7 @@ _OPERANDS = (
     ("nodeStatusExporter", False, "node-status-exporter", "nvidia-node-status-exporter"),
     ("validator", True, "operator-validator", "nvidia-operator-validator"),
 )
+_VALIDATE_AGAIN = "Delete the node's nvidia-operator-validator pod to run it again."
 _VGPU_FIX = "Name a GRID image in gpu_operator_vgpu_image, and the node's size in gpu_operator_vgpu_instance_types."
 
 
@@ -45,10 +47,12 @@ def judge(cluster: Cluster, namespace: str, sparing: Sequence[str] = ()) -> Verd
     if not nodes:
         summary = f"No node has a GPU, though the ClusterPolicy is {dig(policy, 'status.state', 'there')}."
         verdict.add(CLUSTER, fault(RESOURCES, "no_gpu_node", summary))
+    rollout = upgrades.Rollout(cluster, PODS, _UPGRADE_STATE, jobs.on_gpus)
     for node in nodes:
         if node.name not in sparing:
-            verdict.add(node.name, *GpuNode(cluster, node, namespace, policy["spec"]).checks())
-    if not sparing:
+            verdict.add(node.name, *GpuNode(cluster, node, namespace, policy["spec"], rollout).checks())
+    verdict.pending = rollout.pending(nodes)
+    if not (sparing or rollout.held):
         add_states(verdict, "gpu_policy", [policy, *cluster.all("NVIDIADriver")])
     return verdict
 
@@ -59,6 +63,7 @@ class GpuNode:
     node: Node
     namespace: str
     spec: Object
+    rollout: upgrades.Rollout
 
     def checks(self) -> Iterator[Check]:
         for_machines = self.node.labels.get(GPU + ".workload.config", "").startswith("vm-")
@@ -66,6 +71,14 @@ class GpuNode:
             yield skipped(PODS, "The node's labels keep the operator's pods for containers off it.")
             return
         running = self._pods()
+        if self._driver is not None:
+            sidecars = {_PEERMEM: "rdma", _GDRCOPY: "gdrcopy"}
+            wanted = {name: bool(dig(self._driver, f"{section}.enabled")) for name, section in sidecars.items()}
+            outdated = upgrades.difference(
+                self.cluster, self._driver_pod, instaslice.DRIVER_CONTAINER, self._driver, wanted
+            )
+            automatic = dig(self.spec, "driver.upgradePolicy.autoUpgrade", True)
+            running = self.rollout.judge(self.node, running, outdated, automatic)
         yield running
         if running.status == "pass":
             yield from (self._resources(), self._cuda(), self._path())
@@ -87,9 +100,18 @@ class GpuNode:
     def _driver_pod(self) -> Object:
         return pods.find(self.cluster, self.node, self.namespace, DRIVER) or {}
 
+    @property
+    def _driver_start(self) -> str:
+        """Its container starts again with the node, in the same pod."""
+        statuses = dig(self._driver_pod, "status.containerStatuses", [])
+        own = (each for each in statuses if each["name"] == instaslice.DRIVER_CONTAINER)
+        starts = [dig(each, "state.running.startedAt", "") for each in own]
+        return str(max(dig(self._driver_pod, "metadata.creationTimestamp", ""), *starts, ""))
+
     def _pods(self) -> Check:
         expected = [] if self._driver is None else [DRIVER]
-        for section, default, operand, name in _OPERANDS:
+        paused = self.node.paused
+        for section, default, operand, name in () if paused else _OPERANDS:
             if dig(self.spec, f"{section}.enabled", default) and self.node.takes(operand):
                 expected.append(pods.app(name))
         if dig(self.spec, "migManager.enabled", True) and self.node.labels.get(DEPLOY + "mig-manager") == "true":
@@ -99,7 +121,13 @@ class GpuNode:
             return replace(check, fix=f"{check.fix} {_VGPU_FIX}")
         if check.cause == "pod_not_ready":
             return self._waiting_for_mofed(check) or check
-        return (check.status == "pass" and self._outdated()) or check
+        if paused and check.status == "pass":
+            # The driver's manager ends its pause before the driver starts. Nothing clears one that it left.
+            left_over = all(value.endswith("driver-upgrade") for value in paused.values())
+            labels = "\n".join(f"{key}={value}" for key, value in paused.items())
+            summary = f"The node's labels have paused {len(paused)} of the operator's pods."
+            return fault(PODS, "node_paused" if left_over else "node_pausing", summary, labels)
+        return check
 
     def _waiting_for_mofed(self, check: Check) -> Check | None:
         """The policy tells what the log does, so the cause is named even where no log can be read."""
@@ -107,8 +135,7 @@ class GpuNode:
         must_wait = rdma.get("enabled") and not rdma.get("useHostMofed") and self.node.mellanox
         if not must_wait and _WAITS_FOR_MOFED not in last_line:
             return None
-        on_node = self.cluster.all("Pod", None, f"spec.nodeName={self.node.name}")
-        mofed = next((pod for pod in on_node if network.MOFED.label in dig(pod, "metadata.labels", {})), None)
+        mofed = pods.find(self.cluster, self.node, None, network.MOFED)
         if mofed is None:
             summary = f"{check.summary} It needs MOFED, and no DOCA driver pod runs on the node."
             return fault(PODS, "mofed_deadlock", summary, check.evidence)
@@ -119,22 +146,6 @@ class GpuNode:
         if why.cause == "pod_not_ready":
             return fault(PODS, "mofed_not_ready", summary, why.evidence)
         return replace(why, summary=summary)
-
-    def _outdated(self) -> Check | None:
-        """A ready driver pod may be of the previous policy: it is replaced only when the node's turn comes."""
-        if self._driver is None:
-            return None
-        images, version = pods.images(self._driver_pod["spec"]), self._driver.get("version")
-        image = images.get(instaslice.DRIVER_CONTAINER, "")
-        differences = (
-            [f"runs {image}, and not version {version}"] if version and not pods.has_version(image, version) else []
-        )
-        for container, section in ((_PEERMEM, "rdma"), (_GDRCOPY, "gdrcopy")):
-            if (container in images) != bool(dig(self._driver, f"{section}.enabled")):
-                differences.append(f"{'has' if container in images else 'lacks'} the container {container}")
-        if differences:
-            return fault(PODS, "pod_outdated", f"The pod {name_of(self._driver_pod)} still {differences[0]}.")
-        return pods.upgrade_fault(PODS, self.node, _UPGRADE_STATE)
 
     def _resources(self) -> Check:
         offered = self.node.resources(GPU) | self.node.resources(MIG)
@@ -164,11 +175,11 @@ class GpuNode:
             return skipped(CUDA, "The policy turns the CUDA workload off.")
         pod = pods.find(self.cluster, self.node, self.namespace, pods.app("nvidia-cuda-validator"))
         if pod is None:
-            return skipped(
-                CUDA, "The validator's CUDA pod is gone. Delete its nvidia-operator-validator pod to run it again."
-            )
+            return skipped(CUDA, f"The validator's CUDA pod is gone. {_VALIDATE_AGAIN}")
         if dig(pod, "status.phase") != "Succeeded":
             return pods.explain(self.cluster, CUDA, pod)
+        if dig(pod, "metadata.creationTimestamp", "") < self._driver_start:
+            return skipped(CUDA, f"The validator's CUDA pod ran before this driver started. {_VALIDATE_AGAIN}")
         return passed(CUDA, f"The CUDA workload of {name_of(pod)} ran to its end.")
 
     def _path(self) -> Check:
@@ -181,8 +192,11 @@ class GpuNode:
         if objection := rdma_path.dmabuf_objection(self.node):
             return skipped(PATH, f"nvidia-peermem is off, and DMA-BUF cannot work: {objection}.")
         try:
+            # The container picks its modules by its image, its settings and the GPU, so one node answers for its like.
+            containers = ((each["image"], each.get("env")) for each in self._driver_pod["spec"]["containers"])
+            alike = str([*containers, *(self.node.labels.get(f"{GPU}.{key}") for key in ("product", "family"))])
             banner = self.cluster.run_once(
-                self._driver_pod, instaslice.DRIVER_CONTAINER, ("cat", "/proc/driver/nvidia/version")
+                alike, self._driver_pod, instaslice.DRIVER_CONTAINER, ("cat", "/proc/driver/nvidia/version")
             )
         except ClusterError as error:
             return skipped(

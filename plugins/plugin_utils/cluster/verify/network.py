@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ....module_utils.checks import Check, passed, skipped
+from ..api import jobs
 from ..api.nodes import Node
-from ..api.objects import Object, admits, dig, manifest, name_of
+from ..api.objects import Object, admits, dig, labels_of, manifest, name_of
 from ..api.survey import Cluster
-from ..components.network import POLICY_NAME, resource_names
-from . import pods
+from ..components import nic_policy, nic_resources, secondary
+from . import pods, upgrades
 from .causes import fault
 from .operators import add_states
 from .verdict import CLUSTER, Verdict
@@ -20,65 +21,93 @@ MOFED = pods.Expected("DOCA driver", "nvidia.com/ofed-driver", "")
 _UPGRADE_STATE = "nvidia.com/ofed-driver-upgrade-state"
 _COMPONENTS = {
     "ofedDriver": MOFED,
-    "rdmaSharedDevicePlugin": pods.app("rdma-shared-dp"),
+    # A NicNodePolicy puts its own name after it.
+    nic_resources.SHARED: pods.Expected("rdma-shared-dp", "app", "rdma-shared-dp*"),
+    nic_resources.WHOLE: pods.app("sriovdp"),
     "secondaryNetwork.multus": pods.app("multus"),
     "secondaryNetwork.cniPlugins": pods.app("cni-plugins"),
     "secondaryNetwork.ipoib": pods.app("ipoib-cni"),
     "nvIpam": pods.app("nv-ipam"),
 }
+# Each device plugin's ConfigMap, and its pods' app.
+_SETTINGS = {
+    nic_resources.SHARED: ("rdma-devices", "rdma-shared-dp"),
+    nic_resources.WHOLE: ("network-operator-sriovdp-config", "sriovdp"),
+}
 
 
-def judge(cluster: Cluster, namespace: str, networks: list[list[str]]) -> Verdict:
-    """`networks` holds the kind and name of each secondary network."""
-    policy = cluster.get("NicClusterPolicy", POLICY_NAME)
+def judge(cluster: Cluster, namespace: str, networks: list[list[str]], rails: Sequence[str] = ()) -> Verdict:
+    """`networks` holds the kind and name of each secondary network. Every GPU node must offer all `rails`."""
+    policy, own = cluster.get("NicClusterPolicy", nic_policy.NAME), cluster.all("NicNodePolicy")
     if policy is None and not cluster.nic_nodes:
         return Verdict({CLUSTER: [skipped(RESOURCES, "No node has an RDMA NIC.")]})
     spec, verdict = dig(policy, "spec", {}), Verdict()
+    elsewhere = own or nic_resources.sriov_policies(cluster)
     # A control plane with a NIC is no place for the operator's pods, and keeps them off with a taint.
     nodes = [
         node
         for node in cluster.nic_nodes
-        if admits(spec.get("nodeAffinity"), node.labels) and (node.gpu or not node.taints)
+        if (admits(spec.get("nodeAffinity"), node.labels) or nic_policy.for_node(cluster, {}, node))
+        and (node.gpu or node.tolerated_by(spec.get("tolerations", [])))
     ]
     if not nodes:
         verdict.add(
             CLUSTER, fault(RESOURCES, "no_rdma_node", "The NicClusterPolicy applies to no node with an RDMA NIC.")
         )
+    rollout = upgrades.Rollout(cluster, PODS, _UPGRADE_STATE, jobs.on_gpus_or_nics)
     for node in nodes:
-        verdict.add(node.name, *_checks(cluster, node, namespace, spec))
-    wanted = [("NicClusterPolicy", POLICY_NAME), *((kind, name) for kind, name in networks if kind != "IPPool")]
-    add_states(verdict, "network_policy", [cluster.get(kind, name) or manifest(kind, name) for kind, name in wanted])
+        verdict.add(node.name, *_checks(rollout, node, namespace, nic_policy.for_node(cluster, spec, node), rails))
+    verdict.pending = rollout.pending(nodes)
+    wanted = [("NicClusterPolicy", nic_policy.NAME)] * bool(policy or not elsewhere)
+    wanted += [(kind, name) for kind, name in networks if kind not in secondary.POOLS]
+    if not rollout.held:
+        found = [cluster.get(kind, name) or manifest(kind, name) for kind, name in wanted]
+        add_states(verdict, "network_policy", found + own)
     return verdict
 
 
-def _checks(cluster: Cluster, node: Node, namespace: str, spec: Object) -> Iterator[Check]:
-    running = pods.check_all(
-        cluster, PODS, node, namespace, (pod for path, pod in _COMPONENTS.items() if dig(spec, path))
-    )
-    if running.status == "pass" and spec.get("ofedDriver"):
-        running = _outdated(cluster, node, namespace, spec["ofedDriver"]) or running
+def plugin_settings(cluster: Cluster, namespace: str) -> Verdict:
+    """Once the operator has written a device plugin's settings, its pods from before that are to be deleted."""
+    spec, verdict = dig(cluster.get("NicClusterPolicy", nic_policy.NAME), "spec", {}), Verdict()
+    for plugin, (name, app) in _SETTINGS.items():
+        wanted, found = dig(spec, f"{plugin}.config"), cluster.get("ConfigMap", name, namespace)
+        if not (wanted and found):
+            continue
+        # YAML folds the line breaks of the operator's template.
+        if "".join(wanted.split()) != "".join(dig(found, "data", {}).get("config.json", "").split()):
+            verdict.add(CLUSTER, fault(PODS, "policy_not_ready", f"The ConfigMap {name} lacks the new settings."))
+            continue
+        written = max(entry["time"] for entry in found["metadata"]["managedFields"] if "f:data" in entry["fieldsV1"])
+        verdict.delete += [
+            manifest("Pod", name_of(pod), namespace)
+            for pod in cluster.all("Pod", namespace)
+            if labels_of(pod).get("app") == app and pod["metadata"]["creationTimestamp"] < written
+        ]
+    return verdict
+
+
+def _checks(
+    rollout: upgrades.Rollout, node: Node, namespace: str, spec: Object, rails: Sequence[str]
+) -> Iterator[Check]:
+    cluster, expected = rollout.cluster, (pod for path, pod in _COMPONENTS.items() if dig(spec, path))
+    running = pods.check_all(cluster, PODS, node, namespace, expected)
+    if driver := spec.get("ofedDriver"):
+        pod = pods.find(cluster, node, namespace, MOFED) or {}
+        outdated = upgrades.difference(cluster, pod, "mofed-container", driver)
+        running = rollout.judge(node, running, outdated, bool(dig(driver, "upgradePolicy.autoUpgrade")))
     yield running
     if running.status != "pass":
         yield skipped(RESOURCES, "The node's network pods are not ready.")
         return
-    names = resource_names(spec)
+    names = nic_resources.names(spec) + nic_resources.sriov_names(cluster, node)
     offered = {name: amount for name, amount in node.resources("").items() if name in names}
-    missing = ", ".join(name for name in names if name not in offered)
+    missing = [name for name in names if name not in offered]
     if not names:
-        yield skipped(RESOURCES, "The policy has no RDMA device plugin.")
-    elif not offered:
-        yield fault(RESOURCES, "rdma_not_allocatable", f"Its pods are ready, but the node offers no {missing}.")
+        yield skipped(RESOURCES, "No policy gives the node an RDMA device plugin.")
+    elif not offered or (node.gpu and set(missing) & set(rails)):
+        summary = f"Its pods are ready, but the node offers no {', '.join(missing)}."
+        yield fault(RESOURCES, "rdma_not_allocatable", summary)
     else:
         summary = ", ".join(f"{name}: {amount}" for name, amount in offered.items())
-        yield passed(
-            RESOURCES, f"Allocatable: {summary}.", warning=f"The node offers no {missing}." if missing else None
-        )
-
-
-def _outdated(cluster: Cluster, node: Node, namespace: str, driver: Object) -> Check | None:
-    """The DaemonSet replaces no pod by itself, so a ready one may be of the previous policy."""
-    pod, version = pods.find(cluster, node, namespace, MOFED) or {}, driver.get("version")
-    image = pods.images(pod["spec"]).get("mofed-container", "")
-    if version and not pods.has_version(image, version):
-        return fault(PODS, "pod_outdated", f"The pod {name_of(pod)} still runs {image}, and not version {version}.")
-    return pods.upgrade_fault(PODS, node, _UPGRADE_STATE)
+        warning = f"The node offers no {', '.join(missing)}." if missing else None
+        yield passed(RESOURCES, f"Allocatable: {summary}.", warning=warning)

@@ -33,6 +33,27 @@ def running(cluster: Cluster, role: str) -> Verdict:
     return Verdict()
 
 
+def hooks(cluster: Cluster, namespace: str) -> Verdict:
+    """A chart's hooks are jobs with the operator's image and no deadline, for which Helm waits without a word."""
+    for pod in cluster.all("Pod", namespace):
+        if "job-name" in labels_of(pod) and dig(pod, "status.phase") not in ("Succeeded", "Failed"):
+            return Verdict({CLUSTER: [pods.explain(cluster, "helm_hook", pod)]})
+    return Verdict()
+
+
+def gone(cluster: Cluster, objects: list[Object], drivers: list[str] | None) -> Verdict:
+    """`drivers` is the namespace, label and value of the pods that go with the objects."""
+    left = [cluster.get(each["kind"], name_of(each), dig(each, "metadata.namespace")) for each in objects]
+    if drivers:
+        namespace, label, value = drivers
+        left += [pod for pod in cluster.all("Pod", namespace) if labels_of(pod).get(label) == value]
+    for found in filter(None, left):
+        finalizers = ", ".join(dig(found, "metadata.finalizers", [])) or "none"
+        summary = f"The {found['kind']} {name_of(found)} is still there."
+        return Verdict({CLUSTER: [fault("removal", "not_gone", summary, f"Finalizers: {finalizers}")]})
+    return Verdict()
+
+
 def discovered(cluster: Cluster) -> Verdict:
     """Every node on which a worker runs, since a plan from half of the labels would miss nodes."""
     workers = (pod for pod in cluster.all("Pod") if is_worker(pod["spec"]))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ....module_utils.checks import Check, failed, passed
 from ....module_utils.diagnosis.engine import diagnose
@@ -14,6 +14,8 @@ from .causes import fault
 
 _EVIDENCE_LINES = 15
 _LONGEST_LINE = 400
+# Of one kind of container in one look, so that a fault of every node costs no request for each.
+_MOST_LOGS = 10
 _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName")
 
 
@@ -30,7 +32,7 @@ def app(name: str) -> Expected:
     return Expected(name, "app", name)
 
 
-def find(cluster: Cluster, node: Node, namespace: str, expected: Expected) -> Object | None:
+def find(cluster: Cluster, node: Node, namespace: str | None, expected: Expected) -> Object | None:
     return next(iter(cluster.pods_on(node, namespace, expected.label, expected.value)), None)
 
 
@@ -64,13 +66,22 @@ def explain(cluster: Cluster, check: str, pod: Object) -> Check:
         return fault(
             check, "image_pull_failed", f"{subject} cannot pull {container['image']}.", waiting.get("message", "")
         )
-    crashed = waiting.get("reason") == "CrashLoopBackOff" or bool(dig(container, "state.terminated.exitCode"))
-    log = read_log(cluster, pod, name, previous=waiting.get("reason") == "CrashLoopBackOff")
+    looping, ended = waiting.get("reason") == "CrashLoopBackOff", dig(container, "state.terminated")
+    # The DOCA driver's container gives up with an exit code of 0.
+    crashed = looping or bool(ended and (ended.get("exitCode") or container.get("restartCount")))
+    summary = f"{subject} fails in its container {name}, after {container.get('restartCount', 0)} restart(s)."
     if not crashed:
         state = f" ({waiting['reason']})" if "reason" in waiting else ""
-        return fault(check, "pod_not_ready", f"{subject} waits for its container {name}{state}.", last_lines(log))
-    summary = f"{subject} fails in its container {name}, after {container.get('restartCount', 0)} restart(s)."
-    return diagnosed(check, summary, log) or fault(check, "pod_crashing", summary, last_lines(log))
+        summary = f"{subject} waits for its container {name}{state}."
+    plain = fault(check, "pod_crashing" if crashed else "pod_not_ready", summary)
+    sampled = cluster.sampled.setdefault((check, name, crashed), [])
+    if len(sampled) >= _MOST_LOGS:
+        like = sampled[0] if len({each.cause for each in sampled}) == 1 else plain
+        return replace(like, summary=summary, evidence=f"The log was not read, after those of {_MOST_LOGS} such pods.")
+    log = read_log(cluster, pod, name, previous=looping)
+    found = (diagnosed(check, summary, log) if crashed else None) or replace(plain, evidence=last_lines(log))
+    sampled.append(found)
+    return found
 
 
 def diagnosed(check: str, summary: str, log: str) -> Check | None:
@@ -94,23 +105,17 @@ def last_lines(log: str) -> str:
     return "\n".join(line[:_LONGEST_LINE] for line in log.strip().splitlines()[-_EVIDENCE_LINES:])
 
 
-def images(pod_spec: Object) -> dict[str, str]:
-    containers = [*dig(pod_spec, "initContainers", []), *dig(pod_spec, "containers", [])]
-    return {container["name"]: container["image"] for container in containers}
+def is_current(pod: Object, daemon_set: Object | None) -> bool | None:
+    """Whether a pod is of its DaemonSet's present template. None where either does not say."""
+    generation = dig(pod, "metadata.labels", {}).get("pod-template-generation")
+    template = dig(daemon_set, "metadata.annotations", {}).get("deprecated.daemonset.template.generation")
+    return generation == template if generation and template else None
 
 
 def has_version(image: str, version: str) -> bool:
     """The operators put the node's OS after a version. An admission webhook may have changed the registry."""
     tag = image.rpartition("/")[2].partition(":")[2]
     return version in image if version.startswith("sha256:") else f"{tag.partition('@')[0]}-".startswith(f"{version}-")
-
-
-def upgrade_fault(check: str, node: Node, label: str) -> Check | None:
-    state = node.labels.get(label) or "upgrade-done"
-    if state == "upgrade-done":
-        return None
-    cause = "driver_upgrade_failed" if state == "upgrade-failed" else "pod_outdated"
-    return fault(check, cause, f"The driver's upgrade is unfinished: {label}={state}.")
 
 
 def _held_up_by(pod: Object) -> Object | None:

@@ -5,21 +5,24 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ....module_utils.checks import skipped
 from . import bandwidth, gpu
 from .verdict import CLUSTER, Verdict
 
 # The checks that make a GPU do work.
 PROOFS = (gpu.CUDA, bandwidth.CHECK)
+_NOT_TESTED = skipped(bandwidth.CHECK, "No data was moved. bandwidth_test_enabled=true does that.")
 
 Nodes = Mapping[str, Mapping[str, Any]]
 
 
-def record(verdict: Verdict) -> dict[str, Any]:
-    """By node and check id, so that a later look replaces an earlier one when the two are merged."""
+def record(verdict: Verdict, judge: str) -> dict[str, Any]:
+    """By node, check id and judge, so that a later look replaces only its own earlier one when the two are merged."""
     return {
         node: {
             "checks": {check.id: check.to_dict() for check in checks},
             "pending": [verdict.pending[node]] if node in verdict.pending else [],
+            "pending_by_judge": {judge: verdict.pending.get(node, "")},
         }
         for node, checks in verdict.checks.items()
     }
@@ -29,10 +32,13 @@ def hosts(nodes: Nodes, failures: Sequence[Mapping[str, Any]], warnings: Sequenc
     entries: dict[str, dict[str, Any]] = {}
     for name, node in nodes.items():
         checks = dict(node["checks"])
+        if any(check["status"] == "pass" for check in checks.values()) and name != CLUSTER:
+            checks = {bandwidth.CHECK: _NOT_TESTED.to_dict()} | checks
         # Data that moved settles what the pods could not show.
         if checks.get(bandwidth.CHECK, {}).get("status") == "pass" and checks.get(gpu.PATH, {}).get("status") == "skip":
             del checks[gpu.PATH]
-        entries[name] = {"gpudirect_checks": list(checks.values()), "gpudirect_pending": node["pending"]}
+        pending = list(dict.fromkeys(filter(None, node["pending_by_judge"].values())))
+        entries[name] = {"gpudirect_checks": list(checks.values()), "gpudirect_pending": pending}
     if failures or not entries:
         entries.setdefault(CLUSTER, {})["gpudirect_failures"] = list(failures)
     return {name: {**entry, "gpudirect_plan": {"warnings": list(warnings)}} for name, entry in entries.items()}

@@ -19,6 +19,8 @@ class Verdict:
     pending: dict[str, str] = field(default_factory=dict)
     # Merge patches without which the goal cannot be reached.
     approve: list[Object] = field(default_factory=list)
+    # Pods that must be made anew.
+    delete: list[Object] = field(default_factory=list)
     # Whether looking again cannot change it.
     final: bool = False
 

@@ -17,10 +17,14 @@ JUDGES: dict[str, Callable[..., Verdict]] = {
     "subscription": operators.subscribed,
     "operator": operators.running,
     "discovery": operators.discovered,
+    "hooks": operators.hooks,
+    "gone": operators.gone,
     "network": network.judge,
+    "plugin_settings": network.plugin_settings,
     "gpu": gpu.judge,
     "mig": mig.judge,
     "gke": gke.judge,
+    "bandwidth_cleared": bandwidth.cleared,
     "bandwidth_server": bandwidth.listening,
     "bandwidth": bandwidth.judge,
 }
@@ -39,17 +43,26 @@ def wait(
     clock: Callable[[], float] = time.monotonic,
     sleep: Callable[[float], None] = time.sleep,
 ) -> Verdict:
-    """Return the last verdict. It ends early when every node that is still failing has a lasting fault."""
-    start = hopeful = told = clock()
+    """Return the last verdict. It ends early when every node that is still failing has a lasting fault.
+
+    The time starts anew whenever a node comes right, since an upgrade takes them one by one.
+    """
+    start = hopeful = told = advanced = clock()
     outputs: dict[Any, str] = {}
+    behind: set[str] = set()
+    through: set[str] = set()
     while True:
         began = clock()
         verdict = _look(Cluster(reader, outputs), goal)
         now, failures = clock(), list(verdict.failures())
         stuck = {node for node, check in failures if lasts(check) and check.id != _API}
-        if stuck != {node for node, _check in failures}:
+        failing = {node for node, _check in failures}
+        if stuck != failing:
             hopeful = now
-        if verdict.met or verdict.final or now - start >= timeout or now - hopeful >= PATIENCE_SECONDS:
+        if came_right := behind.intersection(verdict.checks) - failing - through:
+            through, advanced = through | came_right, now
+        behind |= failing
+        if verdict.met or verdict.final or now - advanced >= timeout or now - hopeful >= PATIENCE_SECONDS:
             return verdict
         if now - told >= 60:
             told = now
@@ -58,7 +71,7 @@ def wait(
             )
         # Never busier than half of the time, however large the cluster.
         pause = max(min(0.5 + (now - start) / 10, _LONGEST_PAUSE), now - began)
-        sleep(min(pause, start + timeout - now))
+        sleep(min(pause, advanced + timeout - now))
 
 
 def describe(verdict: Verdict) -> str:

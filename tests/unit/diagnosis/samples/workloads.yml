@@ -72,6 +72,9 @@ container_toolkit_missing:
   - 'failed to get sandbox runtime: no runtime for "nvidia" is configured'
   - 'exec: "nvidia-container-runtime-hook": executable file not found in $PATH'
   - "failed to discover GPU vendor from CDI: no known GPU vendor found"
+storage_modules_loaded:
+  - '[01-Jan-27_10:00:00] Storage modules are loaded for current driver, terminating prior driver reload failure'
+  - 'ERROR kernel modules check failed {"error": "storage modules are loaded for current driver,terminating prior"}'
 cdi_device_unresolvable:
   - "Error: crun: cannot stat `/usr/lib64/libcuda.so.570.86.15`: No such file or directory"
   - "CDI device injection failed: unresolvable CDI devices management.nvidia.com/gpu=0"

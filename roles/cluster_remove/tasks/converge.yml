@@ -1,0 +1,14 @@
+---
+- name: Remove each part in turn
+  ansible.builtin.include_role:
+    name: gpudirect.rdma.cluster
+    tasks_from: remove
+    rolespec_validate: false
+  loop: "{{ gpudirect_cluster_plan.cluster_remove.steps }}"
+  loop_control:
+    loop_var: __cluster_removal
+    label: "{{ __cluster_removal.what }}"
+
+- name: Say what is left
+  ansible.builtin.debug:
+    msg: "{{ gpudirect_cluster_plan.cluster_remove.notes }}"
