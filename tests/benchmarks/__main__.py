@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tests.lab.settings import PROJECT
 
-PARTS = ("controller", "hosts", "fleet", "rollout", "dpdk")
+PARTS = ("controller", "hosts", "fleet", "rollout", "cluster", "dpdk")
 
 
 def main():
