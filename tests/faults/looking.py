@@ -33,7 +33,9 @@ def state(host):
 
 def every_file(host):
     """All that a build could touch, but for logs and caches."""
-    return read(host, "find /boot /etc /usr /var/lib/d* -xdev -printf '%p %s %T@\\n' | sort | sha256sum")
+    # Python's first start on a new host compiles the lab's own start-up hook.
+    read(host, "python3 -c pass")
+    return set(read(host, "find /boot /etc /usr /var/lib/d* -xdev -printf '%p %s %T@\\n'").splitlines())
 
 
 def packages(host):

@@ -34,4 +34,5 @@ def test_a_trial_builds_the_real_driver_and_leaves_no_file_and_no_key(create, si
 
     run = site(host, playbook=str(tmp_path / "trial.yml"))
 
-    assert (run.returncode, "not tried" in run.output, every_file(host)) == (0, False, before)
+    assert (run.returncode, "not tried" in run.output) == (0, False)
+    assert every_file(host) == before
