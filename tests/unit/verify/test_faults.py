@@ -111,8 +111,9 @@ FAULTS = [
 def test_a_healthy_host_passes_everything_that_it_has(server, strict):
     checks = server.examine(strict=strict)
     unused = ("kernel_arguments", "fabric_manager", "memory_errors", "nvlink", "nccl")
+    opt_in = ("dpdk_receive", "gpunetio_receive")
     assert {name: check.status for name, check in checks.items() if check.status != "pass"} == dict.fromkeys(
-        unused, "skip"
+        unused + opt_in, "skip"
     )
     assert not any(check.warning for check in checks.values())
 
