@@ -55,6 +55,23 @@ programs() {
         have "$program" || missing+=("${package_of[$program]}")
     done
     ((${#missing[@]} == 0)) || apt_install "${missing[@]}"
+    unpack .venv/network ethtool ibsim-utils infiniband-diags iputils-ping libumad2sim0 lldpd mstflint netplan.io \
+        network-manager opensm
+}
+
+# Installed, these would start daemons on this machine's own network.
+unpack() {
+    local folder=$1 needed
+    shift
+    [[ $(cat "$folder/packages" 2>/dev/null) != "$*" ]] || return 0
+    apt-cache show "$1" >/dev/null 2>&1 || apt_install
+    echo "setup: unpacking $* into $folder"
+    mapfile -t needed < <(apt-get -s install --no-install-recommends "$@" | awk '$1 == "Inst" { print $2 }')
+    rm -rf "$folder"
+    mkdir -p "$folder"
+    (cd "$folder" && apt-get -qq -o APT::Sandbox::User=root download "$@" "${needed[@]}")
+    find "$folder" -maxdepth 1 -name '*.deb' -exec dpkg-deb --extract {} "$folder" ';' -delete
+    echo "$*" >"$folder/packages"
 }
 
 case ${1-} in

@@ -9,7 +9,7 @@ from typing import Any
 from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 
-from ..plugin_utils.fabric import legs, schedule, verdict
+from ..plugin_utils.fabric import legs, schedule, signs, verdict
 from ..plugin_utils.fabric import settings as names
 from ..plugin_utils.fabric.describe import chosen_pairs, describe
 from ..plugin_utils.fabric.model import Node
@@ -59,9 +59,17 @@ class ActionModule(ActionBase):
     def _record(self, task_vars: Variables, _options: Variables) -> dict[str, Any]:
         node, orders, hostvars = _node(task_vars), task_vars["__fabric_orders"], task_vars["hostvars"]
         if orders["transfers"]:
-            sent = hostvars[orders["sender"]].get("__fabric_sent", {}).get("outputs", {})
-            heard = hostvars[orders["receiver"]].get("__fabric_heard", {}).get("outputs", {})
-            node = replace(node, transfers=node.transfers + legs.measured(orders, sent, heard))
+            sent = hostvars[orders["sender"]].get("__fabric_sent", {})
+            listening, heard = (
+                hostvars[orders["receiver"]].get(f"__fabric_{name}", {}) for name in ("listening", "heard")
+            )
+            seen = {
+                "sender": signs.rises(sent.get("counters_before", {}), sent.get("counters", {})),
+                "receiver": signs.rises(listening.get("counters", {}), heard.get("counters", {})),
+                "narrow": sent.get("narrow_paths", []),
+            }
+            done = legs.measured(orders, sent.get("outputs", {}), heard.get("outputs", {}), seen)
+            node = replace(node, transfers=node.transfers + done)
         return {"node": asdict(node)}
 
     def _judge(self, task_vars: Variables, _options: Variables) -> dict[str, Any]:

@@ -7,9 +7,12 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 
 from ..plugin_utils.facts import plain
+from ..plugin_utils.plan import clashes
 from ..plugin_utils.planning import save
 from ..plugin_utils.report import plans
 from ..plugin_utils.report.publish import show
+
+_OPTIONS = {"save": {"type": "bool", "default": False}, "quiet": {"type": "bool", "default": False}}
 
 
 class ActionModule(ActionBase):
@@ -17,15 +20,22 @@ class ActionModule(ActionBase):
 
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         result: dict[str, Any] = super().run(tmp, task_vars)
-        _validated, options = self.validate_argument_spec({"save": {"type": "bool", "default": False}})
+        _validated, options = self.validate_argument_spec(_OPTIONS)
         failed = set(task_vars["ansible_play_hosts_all"]) - set(task_vars["ansible_play_hosts"])
-        found: dict[str, Any] = {}
-        for name in map(str, (*task_vars["ansible_play_batch"], *failed)):
-            # Raw, because looking a variable up would template the text that it holds.
-            variables = task_vars["hostvars"].raw_get(name)
-            plan = plain(variables.get("gpudirect_plan"))
-            found[name] = None if name in failed or "ansible_failed_result" in variables else plan
+        # Raw, because looking a variable up would template the text that it holds.
+        hosts = {
+            name: task_vars["hostvars"].raw_get(name) for name in map(str, (*task_vars["ansible_play_batch"], *failed))
+        }
+        made = {name: plain(variables.get("gpudirect_plan")) for name, variables in hosts.items()}
+        found = {
+            name: None if name in failed or "ansible_failed_result" in hosts[name] else made[name] for name in hosts
+        }
+        shared = clashes.find(found)
+        for name, plan in made.items():
+            if name in shared:
+                plan["blockers"] += shared[name]
             if plan and options["save"]:
-                save(plan, name, self._templar.copy_with_new_env(available_variables={**task_vars, **variables}))
-        show("", *plans.render(found))
-        return result
+                save(plan, name, self._templar.copy_with_new_env(available_variables={**task_vars, **hosts[name]}))
+        if not options["quiet"]:
+            show("", *plans.render(found))
+        return {**result, "clashes": shared}

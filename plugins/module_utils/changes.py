@@ -37,8 +37,11 @@ class Changes:
         """Return whether the file was there."""
         return self._change(Path(path), None)
 
-    def put(self, path: str, content: str, wanted: bool = True, executable: bool = False) -> bool:
-        return self.write(path, content, 0o755 if executable else 0o644) if wanted else self.remove(path)
+    def put(
+        self, path: str, content: str, wanted: bool = True, executable: bool = False, private: bool = False
+    ) -> bool:
+        mode = 0o600 if private else 0o755 if executable else 0o644
+        return self.write(path, content, mode) if wanted else self.remove(path)
 
     def keep_secret(self, path: str | Path, content: str) -> bool:
         """Write a file that only its owner may read and no diff shows. With no content, remove it."""

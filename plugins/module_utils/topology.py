@@ -110,7 +110,7 @@ def pairs(survey: Survey, named: Sequence[str] = ()) -> list[Pair]:
     """
     nics = rail_nics(survey, named)
     scores = {
-        pair: (not pair.active, rank(pair.path), -_shared(gpu, nic), -(pair.ceiling_gbps or 0))
+        pair: (not pair.active, rank(pair.path), -shared_bridges(gpu, nic), -(pair.ceiling_gbps or 0))
         for gpu in own_gpus(survey)
         for nic in nics
         for pair in _candidates(survey, gpu, nic, named)
@@ -184,7 +184,7 @@ def ports(survey: Survey, nic: PciDevice, named: Sequence[str] = ()) -> list[tup
 def path_class(one: PciDevice, other: PciDevice) -> str | None:
     if not (one.root_complex and other.root_complex):
         return None
-    if shared := _shared(one, other):
+    if shared := shared_bridges(one, other):
         return "PIX" if max(len(_above(one)), len(_above(other))) <= shared + 1 else "PXB"
     if one.root_complex == other.root_complex:
         return "PHB"
@@ -231,7 +231,7 @@ def links(survey: Survey, device: PciDevice, shared: int = 0) -> Iterator[PcieLi
 
 
 def bridges_between(one: PciDevice, other: PciDevice) -> list[str]:
-    shared = _shared(one, other)
+    shared = shared_bridges(one, other)
     return one.upstream[shared:] + other.upstream[shared:]
 
 
@@ -274,7 +274,7 @@ def acs_cure(survey: Survey) -> str:
     return why_acs_must_stay(survey) or "Set acs_clear=true to clear it."
 
 
-def _shared(one: PciDevice, other: PciDevice) -> int:
+def shared_bridges(one: PciDevice, other: PciDevice) -> int:
     """How many bridges lie above both."""
     return len(set(_above(one)) & set(_above(other)))
 
@@ -288,7 +288,7 @@ def _candidates(survey: Survey, gpu: PciDevice, nic: PciDevice, named: Sequence[
     pcie = [
         (link.gbps, link.device.address)
         for device in (gpu, nic)
-        for link in links(survey, device, _shared(gpu, nic))
+        for link in links(survey, device, shared_bridges(gpu, nic))
         if link.gbps
     ]
     found = []

@@ -28,6 +28,14 @@ options:
     type: list
     elements: path
     default: []
+  network:
+    description:
+      - The parts of the network to read on a live host. They run programs, which takes seconds for each card.
+      - Left out, those of the roles whose variables are set.
+    type: list
+    elements: str
+    choices: [nic_firmware, roce_qos, rails, cabling]
+    default: []
   fail_if_unreachable:
     description:
       - Fail a host that does not answer, with the cause C(unreachable), so that a C(rescue) can take it.
@@ -95,6 +103,9 @@ ansible_facts:
           description: RDMA devices, each with its firmware, ports and RoCE GIDs.
           type: list
           elements: dict
+        network:
+          description: The NICs' interfaces, what the host needs of them, and the parts that O(network) names.
+          type: dict
         storage:
           description: Storage that runs over RDMA, each with the kernel module that it needs.
           type: list
@@ -126,13 +137,13 @@ from ..module_utils.capture.unpack import opened
 from ..module_utils.changes import Changes
 from ..module_utils.commands import Runner
 from ..module_utils.entry import run_module
-from ..module_utils.survey.host import survey
+from ..module_utils.survey.host import NETWORK_PARTS, survey
 
 
 def job(params: Mapping[str, Any], runner: Runner, _changes: Changes) -> dict[str, Any]:
     key = (params["signing_key"], params["signing_certificate"])
     with opened(params["root"]) as tree:
-        found = survey(tree, runner, key if all(key) else None, params["owned"])
+        found = survey(tree, runner, key if all(key) else None, params["owned"], params["network"])
     return {"ansible_facts": {"gpudirect": asdict(found)}}
 
 
@@ -143,6 +154,7 @@ def main() -> None:
             "signing_key": {"type": "path", "no_log": False},
             "signing_certificate": {"type": "path"},
             "owned": {"type": "list", "elements": "path", "default": []},
+            "network": {"type": "list", "elements": "str", "choices": list(NETWORK_PARTS), "default": []},
             "fail_if_unreachable": {"type": "bool", "default": False},
         },
         supports_check_mode=True,

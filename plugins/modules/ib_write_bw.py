@@ -40,6 +40,32 @@ options:
         type: list
         elements: str
         required: true
+  ports:
+    description: The RDMA ports whose counters to read.
+    type: list
+    elements: dict
+    default: []
+    suboptions:
+      device:
+        description: The RDMA device.
+        type: str
+        required: true
+      port:
+        description: Its port.
+        type: int
+        required: true
+      interface:
+        description: Its interface, for the counters of C(ethtool).
+        type: str
+      peer:
+        description: For V(send), an address to which a packet of O(ports[].mtu) bytes is tried first.
+        type: str
+      source:
+        description: The address that it is sent from.
+        type: str
+      mtu:
+        description: Its size.
+        type: int
   timeout:
     description: Seconds after which a client, or a server that nobody stopped, is ended.
     type: int
@@ -74,6 +100,19 @@ outputs:
   description: What each test printed, by its C(id).
   returned: for O(step=send) and O(step=stop)
   type: dict
+counters:
+  description: Each port's counters, by C(DEVICE:PORT).
+  returned: but for O(step=inspect)
+  type: dict
+counters_before:
+  description: The same, from before the clients ran.
+  returned: for O(step=send)
+  type: dict
+narrow_paths:
+  description: The ports whose peer answers small packets only.
+  returned: for O(step=send)
+  type: list
+  elements: str
 """
 
 from collections.abc import Mapping
@@ -85,11 +124,19 @@ from ..module_utils.changes import Changes
 from ..module_utils.commands import Runner
 from ..module_utils.entry import run_module
 from ..module_utils.fabric import perftest
+from ..module_utils.network import counters, path
+from ..module_utils.survey.tree import Tree
 
 _TEST = {
     "id": {"type": "int", "required": True},
     "port": {"type": "int", "required": True},
     "arguments": {"type": "list", "elements": "str", "required": True},
+}
+_PORT = {
+    "device": {"type": "str", "required": True},
+    "port": {"type": "int", "required": True},
+    **{name: {"type": "str"} for name in ("interface", "peer", "source")},
+    "mtu": {"type": "int"},
 }
 
 
@@ -97,12 +144,28 @@ def job(params: Mapping[str, Any], runner: Runner, _changes: Changes) -> dict[st
     step, program = params["step"], params["program"]
     if step == "inspect":
         return {"abilities": perftest.inspect(runner, program)}
+    ports = {f"{each['device']}:{each['port']}": each for each in params["ports"]}
+
+    def counted() -> dict[str, dict[str, int]]:
+        return {
+            key: counters.read(Tree(), runner, each["device"], each["port"], each["interface"])
+            for key, each in ports.items()
+        }
+
+    result: dict[str, Any] = {}
     if step == "send":
-        return {"outputs": perftest.send(runner, program, params["tests"], params["timeout"])}
-    if step == "stop":
-        return {"outputs": perftest.Servers().stop()}
-    perftest.Servers().start(runner, program, params["tests"], params["timeout"])
-    return {}
+        tried = {
+            key: path.carries(runner, each["source"], each["peer"], each["mtu"])
+            for key, each in ports.items()
+            if each["peer"]
+        }
+        result = {"narrow_paths": [key for key in tried if tried[key] is False], "counters_before": counted()}
+        result["outputs"] = perftest.send(runner, program, params["tests"], params["timeout"])
+    elif step == "stop":
+        result["outputs"] = perftest.Servers().stop()
+    else:
+        perftest.Servers().start(runner, program, params["tests"], params["timeout"])
+    return {**result, "counters": counted()}
 
 
 def main() -> None:
@@ -110,6 +173,13 @@ def main() -> None:
         argument_spec={
             "step": {"type": "str", "required": True, "choices": ["inspect", "listen", "send", "stop"]},
             "tests": {"type": "list", "elements": "dict", "default": [], "options": _TEST},
+            "ports": {
+                "type": "list",
+                "elements": "dict",
+                "default": [],
+                "options": _PORT,
+                "required_by": {"peer": ("source", "mtu")},
+            },
             "timeout": {"type": "int", "default": 120},
             "program": {"type": "path", "default": "ib_write_bw"},
         },

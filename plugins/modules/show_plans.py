@@ -13,6 +13,10 @@ options:
     description: Also write each plan to C(HOST.plan.json) in C(gpudirect_report_dir).
     type: bool
     default: false
+  quiet:
+    description: Only look for clashes.
+    type: bool
+    default: false
 extends_documentation_fragment:
   - gpudirect.rdma.read_only
 """
@@ -21,4 +25,11 @@ EXAMPLES = r"""
 - name: Show the plans
   gpudirect.rdma.show_plans:
   run_once: true
+"""
+
+RETURN = r"""
+clashes:
+  description: By host, the blockers that take more than one plan to see, such as an address that two hosts would get.
+  returned: success
+  type: dict
 """

@@ -4,24 +4,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.faults.looking import write
+from tests.faults.wires import PERFTEST, install_perftest
 from tests.lab import runs
 from tests.lab.host import created
-
-# The lab has no GPU memory. This stand-in prints what a CUDA build prints, and moves the data from host memory.
-STAND_IN = r"""#!/bin/sh
-for argument; do
-    shift
-    case $argument in
-    --help) echo '--use_cuda_bus_id=<cuda full BUS id>'; set -- "$@" --help ;;
-    --use_cuda_bus_id=*)
-        echo 'allocated GPU buffer address at 0000002305040000 pointer=0x2305040000'
-        if [ -e /run/no-peermem ]; then printf "Couldn't allocate MR\nfailed to create mr\n"; exit 1; fi ;;
-    *) set -- "$@" "$argument" ;;
-    esac
-done
-exec /usr/bin/ib_write_bw "$@"
-"""
 
 
 @pytest.fixture(scope="module")
@@ -30,9 +15,7 @@ def hosts():
     with ExitStack() as stack:
         made = [stack.enter_context(created(name, *options)) for name in ("fabric0", "fabric1")]
         for host in made:
-            write(host, "/opt/stand-in", STAND_IN)
-            host.run("chmod 755 /opt/stand-in")
-            host.run("apt-get update -qq && apt-get install -qq --no-install-recommends perftest ibverbs-providers")
+            install_perftest(host)
             host.control("boot", "--as", "vm")
         yield made
 
@@ -58,7 +41,7 @@ def test_a_slow_network_is_not_blamed_on_gpudirect(hosts, tmp_path):
 
 def test_a_host_whose_gpu_memory_fails_is_told_from_its_partner(hosts, tmp_path):
     hosts[1].run("touch /run/no-peermem")
-    assert fabric(hosts, tmp_path, fabric_program="/opt/stand-in", fabric_pass_percent=0.01) == [
+    assert fabric(hosts, tmp_path, fabric_program=PERFTEST, fabric_pass_percent=0.01) == [
         ("verified", {"fabric_network": "pass", "fabric": "pass"}),
         ("failed", {"fabric_network": "pass", "fabric": "gpu_memory_not_registrable"}),
     ]

@@ -35,11 +35,12 @@ def host(software, **state):
     return {**_HEALTHY, "software": software, **state}
 
 
-def _survey(root, large, on_disk=None, loaded=None):
+def _survey(root, large, network, on_disk=None, loaded=None):
     tree = HostTree(root).gpu(H100).nic().write("run/systemd/system/unit").write("boot/grub/grub.cfg")
     if on_disk:
         tree.packages({f"nvidia-driver-{on_disk[:3]}-open": f"{on_disk}-0", "cuda-toolkit-13-0": "13.0.2-1"})
         tree.packages({"doca-ofed": "3.2.3-019000", "dkms": "3.0.11-1", "build-essential": "12"})
+        tree.packages({"ethtool": "6.7", "iputils-ping": "3"})
         tree.write(f"lib/modules/{tree.kernel}/build/Makefile").write("proc/cmdline", "ro intel_iommu=on iommu=pt")
     survey = tree.survey()
     files = {name: ModuleFile(f"updates/dkms/{name}.ko", version=on_disk) for name in ("nvidia", "ib_core")}
@@ -50,7 +51,7 @@ def _survey(root, large, on_disk=None, loaded=None):
         peer_memory_api=bool(on_disk),
     )
     devices = {kind: getattr(fleet.survey(), kind) for kind in ("gpus", "nics", "bridges", "rdma")} if large else {}
-    return asdict(replace(survey, live=True, modules=modules, **devices))
+    return asdict(replace(survey, live=True, modules=modules, **devices | (network or {})))
 
 
 @dataclass(frozen=True)
@@ -82,12 +83,17 @@ class Outcome:
 
 
 class Fleet:
-    def __init__(self, folder, real_roles=False, large=False, project=PROJECT):
-        """With `real_roles`, the host roles run too, and fail at their first module. `large` hosts have eight GPUs."""
+    def __init__(self, folder, real_roles=False, large=False, project=PROJECT, network=None):
+        """With `real_roles`, the host roles run too, and fail at their first module. `large` hosts have eight GPUs.
+
+        `network` has parts to put in each survey.
+        """
         self.folder, self.names = folder, []
         old, new = "570.86.15", "580.95.05"
         kinds = {"fresh": (), "old": (old, old), "staged": (new, old), "converged": (new, new)}
-        surveys = {kind: _survey(folder / "trees" / kind, large, *versions) for kind, versions in kinds.items()}
+        surveys = {
+            kind: _survey(folder / "trees" / kind, large, network, *versions) for kind, versions in kinds.items()
+        }
         (folder / "surveys.json").write_text(json.dumps(surveys))
         seen = fleet.host() if large else {}
         readings = {name: seen.get(f"gpudirect_{name}", []) for name in ("checks", "pairs", "nccl_ib_hca")}

@@ -30,6 +30,8 @@ profiles:
     slots: [[h100, connectx7]]
   two-nics:
     slots: [[h100, connectx7], [connectx7]]
+  two-rails:
+    slots: [[v100s, connectx5], [v100s, connectx5]]
   two-gpus:
     slots: [[v100s, connectx5], [v100s]]
   no-common-driver:

@@ -36,7 +36,7 @@ class _Recording(Runner):
 
     def run(self, argv: Sequence[str], **options: Any) -> Result:
         result = self._runner.run(argv, **options)
-        stdout, stderr = (redact.output(argv[0], text) for text in (result.stdout, result.stderr))
+        stdout, stderr = (redact.output(command_line(argv), text) for text in (result.stdout, result.stderr))
         if stdout is not None:
             self._results[command_line(argv)] = Result(result.rc, stdout, stderr or "")
         return result

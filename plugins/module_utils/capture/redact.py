@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
+from ..network import files as network
 from ..packages import backend
 from ..secrets import hidden
 from ..survey import lspci, nccl, storage, system
@@ -29,6 +30,13 @@ _PROGRAMS = {
     "nv-fabricmanager": rb"version is",
     "nvidia-imex": rb"version is",
     "systemctl": rb".",
+    # Only the questions about the NICs' own addresses, which their GIDs show anyway.
+    "ip -o (-4 address show dev|route get)": rb".",
+    "dcb|ethtool -a": rb".",
+    "mlxconfig|mstconfig": rb"^(Configurations:|[* ]|-E- )",
+    "flint|mstflint|mlxprivhost|mstprivhost": rb"^(FW Version|PSID:|level|-E- )",
+    "sminfo": rb"SMINFO_|iberror",
+    "smpquery": rb"^(Link|LocalPort)",
 }
 
 
@@ -37,14 +45,14 @@ def content(path: str, data: bytes) -> bytes:
     return next((rule(data) for pattern, rule in _RULES if re.fullmatch(pattern, path)), b"")
 
 
-def output(program: str, text: str) -> str | None:
-    """None for a program that no rule names. `ip` would show addresses, and the kernel's log is kept as a file."""
-    if program not in _PROGRAMS:
+def output(command: str, text: str) -> str | None:
+    """None for a command that no rule names. LLDP would show the switches, and the kernel's log is kept as a file."""
+    kept = next((lines for start, lines in _PROGRAMS.items() if re.match(f"({start})( |$)", command)), None)
+    if kept is None:
         return None
-    # A GPU's UUID is a serial number.
-    return _lines(_PROGRAMS[program])(
-        re.sub(r"GPU-[\w-]+", "GPU-hidden", hidden(re.sub(r":\n\s+", ":", text))).encode()
-    ).decode()
+    # UUIDs and GUIDs are serial numbers, and a gateway may be the management network's.
+    text = re.sub(r"GPU-[\w-]+", "GPU-hidden", re.sub(r" (guid|via) \S+", "", text))
+    return _lines(kept)(hidden(re.sub(r":\n\s+", ":", text)).encode()).decode()
 
 
 def kernel_log(text: str) -> bytes:
@@ -92,6 +100,12 @@ def _rdma_mounts(data: bytes) -> bytes:
     return "".join(kinds[kind].format(place) for kind, place in found).encode()
 
 
+def _default_routes(data: bytes) -> bytes:
+    """Only their interfaces."""
+    names = re.findall(rb"(?m)^(\S+)\s+0{8}\s+\w+\s+\w+(?:\s+\d+){3}\s+0{8}", data)
+    return b"".join(name + b" 00000000 00000000 0003 0 0 0 00000000\n" for name in names)
+
+
 def _first_cpu(data: bytes) -> bytes:
     return _lines(rb"^(vendor_id|model name|flags|CPU )")(data.partition(b"\n\n")[0] + b"\n")
 
@@ -107,6 +121,10 @@ _RULES: tuple[tuple[str, Rule], ...] = (
     (r"/sys/class/dmi/id/(product_name|sys_vendor)", _whole),
     # The rest of it is serial numbers.
     (r"/sys/bus/pci/devices/[^/]+/vpd", lambda data: b"SW_MNG" if b"SW_MNG" in data else b""),
+    (r".*/(sys_image_guid|net/[^/]+/address)", lambda _data: b""),
+    (r"/sys/kernel/(config/rdma_cm|debug/mlx5)/.*|/proc/sys/net/ipv4/conf/.*", _whole),
+    (r"/proc/net/route", _default_routes),
+    (rf".*gpudirect-rail-.*|{network.QOS_SETTINGS}|{network.FIRMWARE_RECORD}", _whole),
     (r"/sys/(bus/pci|class/infiniband\w*|devices/system/node|firmware/efi|kernel/(iommu_groups|mm)|module)/.*", _whole),
     (f"{lspci.FOLDER}/lspci.*|{lspci.LINK}", _pci_listing),
     # It begins with the host's name.

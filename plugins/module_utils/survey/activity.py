@@ -50,7 +50,9 @@ def read(tree: Tree, runner: Runner | None) -> Activity:
 def devices_beneath(tree: Tree, interface: str) -> list[str]:
     """The PCI functions that carry an interface, through any bonds, bridges and VLANs."""
     path = f"/sys/class/net/{interface}"
-    own = ADDRESS.findall(tree.resolve(f"{path}/device"))[-1:]
+    # A virtual function goes down with its physical one.
+    links = [f"{path}/device", *[f"{path}/device/physfn"] * tree.exists(f"{path}/device/physfn")]
+    own = [address for link in links for address in ADDRESS.findall(tree.resolve(link))[-1:]]
     lower = (name.removeprefix("lower_") for name in tree.names(path, "lower_*"))
     return sorted({*own, *(address for name in lower for address in devices_beneath(tree, name))})
 
@@ -61,24 +63,23 @@ def _uses_gpu(tree: Tree, pid: str) -> bool:
 
 
 def _connection_interface(tree: Tree, runner: Runner) -> str | None:
-    connection = _ssh_connection(tree)
-    if len(connection) != 4:
+    if not (connection := ssh_connection(tree)):
         return None
-    client, server = (address.partition("%")[0] for address in connection[::2])
+    client, server = connection
     route = re.search(r"\bdev (\S+)", runner.run(["ip", "route", "get", client, "from", server]).stdout)
     return route[1] if route else None
 
 
-def _ssh_connection(tree: Tree) -> list[str]:
-    """sudo drops SSH_CONNECTION, but a process further up still has it."""
+def ssh_connection(tree: Tree) -> tuple[str, str] | None:
+    """The client's address and ours. sudo drops SSH_CONNECTION, but a process further up still has it."""
     pid = str(os.getpid())
     while pid != "0":
         for setting in (tree.text(f"/proc/{pid}/environ") or "").split("\0"):
-            if setting.startswith("SSH_CONNECTION="):
-                return setting.partition("=")[2].split()
+            if ends := re.fullmatch(r"SSH_CONNECTION=([^\s%]+)\S* \d+ ([^\s%]+)\S* \d+", setting):
+                return ends[1], ends[2]
         parent = re.search(r"^PPid:\s*(\d+)", tree.text(f"/proc/{pid}/status") or "", re.MULTILINE)
         pid = parent[1] if parent else "0"
-    return []
+    return None
 
 
 def _disk(folder: str) -> Disk:

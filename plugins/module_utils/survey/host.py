@@ -2,22 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from ..commands import Runner
 from ..errors import HostError
+from ..network import files
+from ..network.model import Network
 from . import activity, boot, builds, footprint, modules, nccl, pci, rdma, secure_boot, software, storage, system
-from .model import Survey
+from .model import PciDevice, RdmaDevice, Survey
 from .tree import Tree
+
+NETWORK_PARTS = ("nic_firmware", "roce_qos", "rails", "cabling")
 
 
 def survey(
-    tree: Tree, runner: Runner | None = None, signing_key: tuple[str, str] | None = None, owned: Iterable[str] = ()
+    tree: Tree,
+    runner: Runner | None = None,
+    signing_key: tuple[str, str] | None = None,
+    owned: Iterable[str] = (),
+    network: Collection[str] = NETWORK_PARTS,
 ) -> Survey:
     """Without a runner, modules' versions and this connection's interface stay unknown.
 
     `signing_key` is a private key and its certificate, looked for besides those that DKMS knows.
     `owned` are the files that the roles may have written.
+    `network` are the parts of the network to read on a live host.
     """
     if not any(tree.exists(folder) for folder in ("/etc", "/proc", "/sys")):
         raise HostError(
@@ -32,6 +41,7 @@ def survey(
     gpus, nvswitches, nics, dpus = (bus.find(kind) for kind in ("gpu", "nvswitch", "nic", "dpu"))
     if machine.guest:
         gpus, nics = nccl.placed(tree, gpus), nccl.placed(tree, nics)
+    devices = rdma.read(tree)
     return Survey(
         live=tree.live,
         system=machine,
@@ -42,7 +52,8 @@ def survey(
         nics=nics,
         dpus=dpus,
         bridges=bus.bridges_above(gpus + nvswitches + nics + dpus),
-        rdma=rdma.read(tree),
+        rdma=devices,
+        network=_network(tree, runner, nics, devices, network if tree.live else NETWORK_PARTS),
         nccl=nccl.settings(tree),
         assigned_devices=bus.assigned_to_guests(),
         storage=storage.read(tree),
@@ -55,3 +66,14 @@ def survey(
         builds=builds.read(tree),
         footprint=footprint.read(tree, owned),
     )
+
+
+def _network(
+    tree: Tree, runner: Runner | None, nics: Sequence[PciDevice], devices: Sequence[RdmaDevice], parts: Collection[str]
+) -> Network:
+    if not (parts or files.read(tree)):
+        return Network()
+    # Not at the top: a module's code is compiled anew in every run.
+    from ..network.survey import read
+
+    return read(tree, runner, nics, devices, parts)

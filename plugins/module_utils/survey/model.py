@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from ..network.model import Network
+
 NVIDIA = "10de"
 MELLANOX = "15b3"
 
@@ -328,6 +330,7 @@ class Survey:
     # The bridges above all of those.
     bridges: list[PciDevice] = field(default_factory=list)
     rdma: list[RdmaDevice] = field(default_factory=list)
+    network: Network = field(default_factory=Network)
     # The settings in /etc/nccl.conf that bear on RDMA.
     nccl: dict[str, str] = field(default_factory=dict)
     # Functions of any kind that are set aside for guests.

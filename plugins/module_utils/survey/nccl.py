@@ -10,12 +10,14 @@ from .model import PciDevice
 from .tree import Tree, assignments
 
 SETTINGS = "/etc/nccl.conf"
-# The settings that decide whether NCCL uses GPUDirect RDMA, and through which ports.
+# The settings that decide whether NCCL uses GPUDirect RDMA, through which ports, and on which priority.
 NAMES = (
     "NCCL_DMABUF_ENABLE",
     "NCCL_IB_DISABLE",
     "NCCL_IB_GID_INDEX",
     "NCCL_IB_HCA",
+    "NCCL_IB_SL",
+    "NCCL_IB_TC",
     "NCCL_NET",
     "NCCL_NET_GDR_LEVEL",
     "NCCL_TOPO_FILE",

@@ -7,10 +7,12 @@ from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from .. import nvidia_smi, rails, topology
+from .. import nvidia_smi, topology
 from ..checks import Check, failed, skipped
 from ..commands import Runner
 from ..diagnosis.engine import diagnose, fix_for
+from ..network import ports
+from ..rails import Port, lost
 from ..survey.model import PciDevice, Survey
 from ..survey.tree import Tree
 from .wanted import Wanted
@@ -57,8 +59,12 @@ class Host:
         return topology.pairs(self.survey, self.named_rails)
 
     @cached_property
-    def lost_rails(self) -> list[rails.Port]:
-        return rails.lost(self.survey, self.named_rails, self.wanted.get("expect.port_gbps"))
+    def rails(self) -> list[ports.Rail]:
+        return ports.rails(self.survey, self.named_rails, self.wanted.get("expect.protected_devices", ()))
+
+    @cached_property
+    def lost_rails(self) -> list[Port]:
+        return lost(self.survey, self.named_rails, self.wanted.get("expect.port_gbps"))
 
     @cached_property
     def kernel_log(self) -> str | None:

@@ -18,7 +18,7 @@ def nccl(host: Host) -> Check:
         summary = f"{SETTINGS} keeps NCCL from GPUDirect RDMA with {' and '.join(lines)}."
         return failed("nccl", summary, cause="nccl_rdma_disabled", fix="Remove that line.")
     wanted = topology.nccl_ib_hca(host.pairs)
-    ours = host.wanted.strict and host.wanted.get("nccl.enabled") and "nccl" in (host.wanted.get("staged") or ["nccl"])
+    ours = host.wanted.holds("nccl")
     if (ours and found != wanted) or (found and active and not any(_selects(found, port) for port in active)):
         summary = f"{SETTINGS} has NCCL_IB_HCA={found or ''}, and the GPUs' ports are {wanted}."
         return failed("nccl", summary, cause="nccl_wrong_ports", fix="Run site.yml with nccl_enabled=true.")

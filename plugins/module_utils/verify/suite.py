@@ -17,11 +17,15 @@ from . import (
     gpu_memory,
     gpunetio,
     health,
+    infiniband,
     loopback,
     nccl,
     network,
+    nic_firmware,
     nvswitch,
     pcie,
+    rails,
+    roce_qos,
 )
 from .host import NEEDS_LIVE_HOST, Host, addresses
 
@@ -77,6 +81,10 @@ READINGS = (
     Entry("bar1", pcie.bar1),
     Entry("rdma_ports", network.rdma_ports),
     Entry("roce_gid", network.roce_gid),
+    Entry(nic_firmware.ID, nic_firmware.check),
+    Entry(infiniband.ID, infiniband.check),
+    Entry(roce_qos.ID, roce_qos.check),
+    Entry(rails.ID, rails.check),
     Entry("nccl", nccl.nccl),
     Entry("memlock", network.memlock),
 )

@@ -27,6 +27,10 @@ class Wanted:
     def requires(self, role: str) -> bool:
         return self.strict and not self.turned_off(role)
 
+    def holds(self, role: str) -> bool:
+        """Whether an opt-in role was asked for, and this run has done its work."""
+        return self.strict and self.get(f"{role}.enabled", False) and role in (self.get("staged") or [role])
+
     @property
     def vgpu(self) -> bool:
         return bool(self.get("driver.kind") == "vgpu")

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ...module_utils import rails, topology
+from ...module_utils.network import qos_words
 from ...module_utils.survey.model import Survey
 from ..inputs import expectations
 from ..inputs.variables import Settings
@@ -36,6 +37,8 @@ def describe(name: str, address: str, survey: Survey, abilities: Mapping[str, bo
         port=settings[names.PORT],
         seconds=settings[names.SECONDS],
         unconnected=[pair.gpu for pair in pairs if not pair.active],
+        login=address,
+        routes=[route.network for route in survey.network.routes if not route.network.endswith("/0")],
     )
     if absent := topology.absent(survey, _named(settings)):
         variable = names.DEVICES if settings[names.DEVICES] else expectations.RDMA_DEVICES
@@ -84,6 +87,13 @@ def _rail(survey: Survey, pair: topology.Pair, address: str, settings: Settings)
     gids = [gid for port in ports if port.number == pair.port for gid in topology.routable_gids(port)]
     # On RoCE the port's own address is one that the partner must be able to reach anyway.
     own = next((ipaddress.IPv6Address(gid.address).ipv4_mapped for gid in gids if gid.index == index), None)
+    interface = min(
+        (each for each in survey.network.interfaces if each.nic == pair.nic),
+        key=lambda each: len(each.name),
+        default=None,
+    )
+    roce, named_class = pair.link_layer == "Ethernet", settings[names.TRAFFIC_CLASS]
+    level = survey.nccl.get("NCCL_IB_SL", "")
     return Rail(
         gpu=pair.gpu,
         nic=pair.nic,
@@ -95,6 +105,13 @@ def _rail(survey: Survey, pair: topology.Pair, address: str, settings: Settings)
         ceiling_gbps=pair.ceiling_gbps,
         address=settings[names.ADDRESS] or str(own or address),
         hidden_share=_hidden_share(survey, pair),
+        interface=interface.name if interface else None,
+        source=str(own) if own else None,
+        mtu=interface.mtu if interface and roce else None,
+        pfc=survey.network.qos.get(pair.nic, {}).get("pfc"),
+        # As NCCL would, or the test would measure another priority than jobs get.
+        traffic_class=roce * (qos_words.traffic_class(survey.nccl) if named_class is None else named_class),
+        service_level=int(level) if roce and level.isdecimal() else 0,
     )
 
 

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import asdict, replace
+from ipaddress import ip_address, ip_network
 from typing import Any
 
 from ...module_utils.entry import explain
 from ...module_utils.errors import HostError
 from ...module_utils.parsers.perftest import parse
 from ..facts import rebuild
-from . import schedule
-from .model import End, Node, Transfer
+from . import schedule, signs
+from .model import End, Node, Rail, Transfer
 
 # For CUDA to start, and for queues to drain.
 _SLACK_SECONDS = 60
@@ -22,11 +23,13 @@ _MEMORY_ARGUMENTS = {"peermem": [], "dmabuf": ["--use_cuda_dmabuf"]}
 
 def orders(host: str, sender: Node, receiver: Node, round_: int) -> dict[str, Any]:
     """`listen` and `send` are that host's tests, as the module ib_write_bw takes them."""
-    transfers, listen, send = {}, [], []
+    transfers, listen, send, ports = {}, [], [], {}
     for index, transfer in enumerate(schedule.transfers(sender, receiver, round_)):
         # No other round uses this ID, so a lost host's earlier output is never read as new.
         test = {"id": round_ * 1000 + index, "port": receiver.port + index}
-        address = "127.0.0.1" if sender.name == receiver.name else transfer.receiver.rail.address
+        address = "127.0.0.1" if sender.name == receiver.name else _address(sender, receiver, transfer.receiver.rail)
+        own, other = transfer.ends("send" if host == sender.name else "receive")
+        ports[own.rail.key] = _watched(own.rail, other.rail if own.host == sender.name != other.host else None)
         transfers[str(test["id"])] = asdict(transfer)
         listen.append({**test, "arguments": [*receiver.arguments, *_arguments(transfer.receiver)]})
         send.append({**test, "arguments": [*receiver.arguments, *_arguments(transfer.sender), address]})
@@ -37,21 +40,45 @@ def orders(host: str, sender: Node, receiver: Node, round_: int) -> dict[str, An
         "transfers": transfers,
         "listen": listen if host == receiver.name else [],
         "send": send if host == sender.name else [],
+        "ports": list(ports.values()),
         "timeout": timeout,
         "lifetime": timeout * len(transfers) + _WAIT_SECONDS,
     }
 
 
-def measured(given: Mapping[str, Any], sent: Mapping[str, str], heard: Mapping[str, str]) -> list[Transfer]:
-    """Complete the transfers of some `orders` from the outputs of their clients and servers."""
-    return [_read(rebuild(Transfer, each), sent.get(key), heard.get(key)) for key, each in given["transfers"].items()]
+def measured(
+    given: Mapping[str, Any], sent: Mapping[str, str], heard: Mapping[str, str], seen: Mapping[str, Any] | None = None
+) -> list[Transfer]:
+    """Complete the transfers of some `orders` from the outputs of their clients and servers. `seen` is for signs.py."""
+    done = (_read(rebuild(Transfer, each), sent.get(key), heard.get(key)) for key, each in given["transfers"].items())
+    return [replace(each, signs=signs.read(each, seen or {})) for each in done]
+
+
+def _address(sender: Node, receiver: Node, rail: Rail) -> str:
+    """perftest's handshake binds to no address, so it finds a routed rail only by the main table."""
+    hidden = (
+        rail.address == rail.source
+        and sender.routes
+        and not any(ip_address(rail.address) in ip_network(each, strict=False) for each in sender.routes)
+    )
+    return receiver.login or rail.address if hidden else rail.address
+
+
+def _watched(rail: Rail, peer: Rail | None) -> dict[str, Any]:
+    port: dict[str, Any] = {"device": rail.device, "port": rail.port, "interface": rail.interface}
+    if peer and rail.source and peer.source and rail.mtu and peer.mtu:
+        port |= {"source": rail.source, "peer": peer.source, "mtu": min(rail.mtu, peer.mtu)}
+    return port
 
 
 def _arguments(end: End) -> list[str]:
     rail = end.rail
     gid = [] if rail.gid_index is None else [f"--gid-index={rail.gid_index}"]
     memory = [f"--use_cuda_bus_id={rail.gpu}", *_MEMORY_ARGUMENTS[end.memory]] if end.on_gpu else []
-    return [f"--ib-dev={rail.device}", f"--ib-port={rail.port}", *gid, *memory]
+    marks = [
+        f"--{name}={value}" for name, value in (("tclass", rail.traffic_class), ("sl", rail.service_level)) if value
+    ]
+    return [f"--ib-dev={rail.device}", f"--ib-port={rail.port}", *gid, *marks, *memory]
 
 
 def _read(transfer: Transfer, sent: str | None, heard: str | None) -> Transfer:

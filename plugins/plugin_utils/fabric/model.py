@@ -23,6 +23,17 @@ class Rail:
     address: str
     # The `share` of a guest that is not shown its switches.
     hidden_share: float = 0
+    interface: str | None = None
+    # These are RoCE's. `source` is the port's own IPv4 address, and `pfc` the digits of its lossless priorities.
+    source: str | None = None
+    mtu: int | None = None
+    pfc: str | None = None
+    traffic_class: int = 0
+    service_level: int = 0
+
+    @property
+    def key(self) -> str:
+        return f"{self.device}:{self.port}"
 
     @property
     def share(self) -> float:
@@ -46,6 +57,14 @@ class End:
 
 
 @dataclass(frozen=True)
+class Sign:
+    """Something that was seen beside a transfer. signs.py has the kinds."""
+
+    kind: str
+    text: str
+
+
+@dataclass(frozen=True)
 class Transfer:
     """One run of ib_write_bw. Without `gbps` it failed, or has not run yet."""
 
@@ -55,6 +74,7 @@ class Transfer:
     gbps: float | None = None
     cause: str | None = None
     evidence: str = ""
+    signs: list[Sign] = field(default_factory=list)
 
     @property
     def ceiling_gbps(self) -> float | None:
@@ -82,6 +102,9 @@ class Node:
     # Why it has no rails, or no GPU memory: a `summary`, and where that is a failure its `cause` and `fix`.
     obstacle: dict[str, str] | None = None
     transfers: list[Transfer] = field(default_factory=list)
+    # The address that Ansible uses, and the networks that its main table has a route to, besides the default.
+    login: str | None = None
+    routes: list[str] = field(default_factory=list)
 
     @property
     def partners(self) -> set[str]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from ...module_utils.checks import Check, failed, passed, skipped
 from ...module_utils.diagnosis.engine import fix_for
+from . import signs
 from .faults import DIRECTIONS, Fault, faults, floor, of_rail
 from .model import Node, Transfer
 
@@ -99,10 +100,12 @@ def _network(node: Node, found: list[Fault]) -> Check:
     if not node.partners:
         return skipped(NETWORK, _LOOPBACK)
     unrated = sorted({rail.device for rail in node.rails if not rail.ceiling_gbps})
+    noticed, _fix = signs.explain([sign for each in node.transfers for sign in each.signs if sign.kind in signs.SET_UP])
+    warnings = [f"The rate of {', '.join(unrated)} is unknown."] * bool(unrated) + [noticed] * bool(noticed)
     return passed(
         NETWORK,
         f"Host memory crossed the wire both ways with {', '.join(sorted(node.partners))}, at {_range(node, 'host')}.",
-        warning=f"The rate of {', '.join(unrated)} is unknown." if unrated else None,
+        warning=" ".join(warnings) or None,
     )
 
 
@@ -116,6 +119,12 @@ def _failure(check: str, node: Node, found: list[Fault]) -> Check:
         cause = named or ("fabric_unreachable" if check == NETWORK else "gpu_memory_not_registrable")
         fix = fix_for(cause)
     summary = f"{headline}: {'; '.join(map(_describe, found))}."
+    seen = [sign for each in shown for sign in each.signs if check == NETWORK or sign.kind in signs.OF_THE_HOST]
+    explanation, sharper = signs.explain(seen)
+    summary = f"{summary} {explanation}".strip()
+    # What perftest said of a transfer that failed outranks the counters, but not a path that was tried.
+    if sharper and check == NETWORK and (cause == "network_slow" or any(sign.kind == "mtu" for sign in seen)):
+        fix = sharper
     if check == NETWORK and len(node.partners) == 1:
         summary += f" Without a third host, this one cannot be told from {min(node.partners)}."
     devices = [device for fault in found for device in (fault.rail.nic, fault.rail.gpu)[: 1 + (check == GPUDIRECT)]]

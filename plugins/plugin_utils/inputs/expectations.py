@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any, TypedDict
 
-from . import values
-from .variables import Settings, optional
+from . import network, values
+from .variables import Settings, Variable, optional
 
 
 def _count(value: Any) -> int:
@@ -27,17 +27,24 @@ def _devices(value: Any) -> tuple[str, ...]:
 GPUS = optional("gpudirect_expect_gpus", _count)
 PORT_GBPS = optional("gpudirect_expect_port_gbps", _rate)
 RDMA_DEVICES = optional("gpudirect_rdma_devices", _devices)
-VARIABLES = (GPUS, PORT_GBPS, RDMA_DEVICES)
+PROTECTED: Variable[tuple[str, ...]] = Variable("gpudirect_protected_devices", network.words(network.nic), ())
+VARIABLES = (GPUS, PORT_GBPS, RDMA_DEVICES, PROTECTED)
 
 
 class Expect(TypedDict):
     gpus: int | None
     port_gbps: float | None
     rdma_devices: list[str]
+    protected_devices: list[str]
 
 
 def plan(settings: Settings) -> Expect:
-    return Expect(gpus=settings[GPUS], port_gbps=settings[PORT_GBPS], rdma_devices=rails(settings))
+    return Expect(
+        gpus=settings[GPUS],
+        port_gbps=settings[PORT_GBPS],
+        rdma_devices=rails(settings),
+        protected_devices=list(settings[PROTECTED]),
+    )
 
 
 def rails(settings: Settings) -> list[str]:

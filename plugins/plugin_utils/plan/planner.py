@@ -55,6 +55,8 @@ class Plan(TypedDict):
     swap: Swap
     reboot: Reboot
     rollout: Rollout
+    # What the run leaves to the user, in whole sentences.
+    pending: list[str]
     image: bool
     start_now: bool
     proxy: str | None
@@ -106,7 +108,8 @@ def _across_roles(ctx: Context, sections: Sections, active: Sections) -> Plan:
     overrides = source_fixes.overrides(ctx, sections)
     # Before any package, whose own script starts the build.
     wants = Wants(repositories=repositories, source_fixes=overrides) if repositories else {}
-    drift, due = steps.plan(ctx, sections, wants, swapping, rebooting["needed"])
+    pending = rollout.pending(ctx, sections, rebooting["pending"])
+    drift, due = steps.plan(ctx, sections, wants, swapping, rebooting["needed"] or bool(pending))
     return Plan(
         format=1,
         platform={"family": ctx.family.name, "name": ctx.platform.name},
@@ -122,7 +125,8 @@ def _across_roles(ctx: Context, sections: Sections, active: Sections) -> Plan:
         rdma_path=ctx.rdma.path,
         rdma_possible=ctx.rdma.possible,
         rdma_reason=ctx.rdma.reason,
-        rollout=rollout.plan(ctx, sections, rebooting["needed"] and not rebooting["pending"]),
+        rollout=rollout.plan(ctx, sections, rebooting["needed"] and not rebooting["pending"], bool(pending)),
+        pending=pending,
         source_fixes=source_fixes.plan(ctx, sections),
         dkms_overrides=overrides,
         moves=swap.moves(ctx, sections),

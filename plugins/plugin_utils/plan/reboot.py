@@ -34,6 +34,8 @@ class Reboot(TypedDict):
     timeout: int
     # What fails the host if this plan is made just after its reboot.
     survivors: list[dict[str, str]]
+    # And the roles that it gave more work.
+    unfinished: list[str]
     marker: File
     marker_is_stale: bool
 
@@ -60,6 +62,9 @@ def plan(ctx: Context, sections: Sections) -> Reboot:
         "dangers": dangers + (survivors if boot.futile_reboot == state else []),
         "timeout": ctx.settings[TIMEOUT],
         "survivors": survivors,
+        "unfinished": [
+            role for role, section in sections.items() if section.get("after_reboot") and role in ctx.run.staged
+        ],
         "marker": {"path": FUTILE_REBOOT, "content": state},
         "marker_is_stale": boot.futile_reboot not in (None, state),
     }

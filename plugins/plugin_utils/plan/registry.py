@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from importlib import import_module
 from typing import Any
 
@@ -19,10 +19,13 @@ _ROLES = (
     "dpdk_gpudev",
     "doca_gpunetio",
     "perftest",
+    "nic_firmware",
     "nouveau",
     "iommu",
     "acs",
     "bluefield",
+    "roce_qos",
+    "rails",
     "nccl",
 )
 
@@ -40,3 +43,7 @@ OWNED_FILES = sorted({path for component in COMPONENTS.values() for path in comp
 
 def variables_of(role: str) -> list[Variable[Any]]:
     return [switch(role), *COMPONENTS[role].variables]
+
+
+def is_asked_about(role: str, names: Container[str]) -> bool:
+    return role in COMPONENTS and any(variable.name in names for variable in variables_of(role))

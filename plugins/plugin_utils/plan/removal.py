@@ -6,7 +6,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ...module_utils.builds.build import WORK_FOLDER
+from ...module_utils.errors import HostError
+from ...module_utils.network import files, ports
 from ...module_utils.survey.model import Survey
+from ..inputs.expectations import PROTECTED
 from ..inputs.findings import Findings
 from ..inputs.variables import REBOOT, Settings, Variable
 from .catalog.gpus import RIVAL_MODULES
@@ -18,6 +21,7 @@ _EDITS = [component.edits for component in COMPONENTS.values() if component.edit
 VARIABLES: tuple[Variable[Any], ...] = (
     REBOOT,
     service.DRAINED,
+    PROTECTED,
     *(variable for edits in _EDITS for variable in edits.variables),
 )
 
@@ -36,6 +40,7 @@ def plan_removal(survey: Survey, given: Mapping[str, Any]) -> dict[str, Any]:
         findings.block(service.busy_cause(survey.activity), message)
     lines = [{"path": path, "line": line} for edits in _EDITS for path, line in edits.lines(survey, settings)]
     packaged = survey.software.has(supported.identify(survey, Findings())[0].family.packages.of_module("gdrdrv"))
+    rail_files, cards, kept = _network(survey, settings, findings)
     return {
         "services": survey.software.boot_services,
         # DKMS cannot remove a module whose source is gone, so these go before the builds.
@@ -43,7 +48,8 @@ def plan_removal(survey: Survey, given: Mapping[str, Any]) -> dict[str, Any]:
         "builds": sorted(survey.builds.installed),
         "guest_driver": guest_driver,
         "source_fixes": ours.source_fixes,
-        "files": [{"path": path, "content": "", "wanted": False} for path in ours.files],
+        "files": [{"path": path, "content": "", "wanted": False} for path in (*ours.files, *rail_files)],
+        "nic_cards": cards,
         # An initramfs may hold the blacklist after its file is gone, as it does when a removal was interrupted.
         "modules": sorted({*ours.modules, *RIVAL_MODULES}),
         "kernels": survey.boot.kernels or [survey.boot.running_kernel],
@@ -52,9 +58,26 @@ def plan_removal(survey: Survey, given: Mapping[str, Any]) -> dict[str, Any]:
         "nccl_line": next((each["line"] for each in lines if each["line"].startswith("NCCL_")), None),
         "cache": WORK_FOLDER,
         "systemd": survey.system.systemd_running,
-        "notes": list(_notes(survey)),
+        "notes": [*_notes(survey), *kept],
         "blockers": [each.to_dict() for each in findings.blockers],
     }
+
+
+def _network(survey: Survey, settings: Settings, findings: Findings) -> tuple[list[str], list[str] | None, list[str]]:
+    """The rails' files to delete, the cards to restore if there is a record, and notes. Cards in use keep theirs."""
+    ours, protected = survey.network.files, ports.protected_cards(survey, settings[PROTECTED])
+    cards = {path: nic.partition(".")[0] for path in ours if (nic := files.nic_of(path))}
+    try:
+        recorded = sorted(files.firmware_record(ours)["cards"].keys() & {nic.card for nic in survey.nics})
+    except HostError as error:
+        findings.block(error.cause or "", f"{error.message} {error.fix}")
+        recorded = []
+    kept = sorted(protected.keys() & {*cards.values(), *recorded})
+    notes = [f"The card {card} keeps its addresses and firmware settings, since it {protected[card]}." for card in kept]
+    if ours:
+        notes.append("The rails' addresses, QoS and firmware settings stay in effect until you reboot the host.")
+    free = [card for card in recorded if card not in kept] if files.FIRMWARE_RECORD in ours else None
+    return [path for path, card in cards.items() if card not in kept], free, notes
 
 
 def _notes(survey: Survey) -> Iterator[str]:

@@ -31,6 +31,7 @@ class Rollout(TypedDict):
     waits: bool
     turn: str | None
     replaces: list[str]
+    bounces: list[str]
     drain: str | None
     resume: str | None
     left_drained: bool
@@ -43,7 +44,24 @@ class Rollout(TypedDict):
     max_failures: str
 
 
-def plan(ctx: Context, sections: Sections, reboots: bool) -> Rollout:
+def pending(ctx: Context, sections: Sections, reboot: str | None) -> list[str]:
+    """What the run must leave to the user. `reboot` is why it may not reboot."""
+    found = [
+        each for role, section in sections.items() if role in ctx.run.staged for each in section.get("pending", [])
+    ]
+    if not reboot and (obstacle := busy(ctx.survey.activity, ctx.settings, ctx.run.turn)):
+        for role, what in _bounces(ctx, sections):
+            message = f"A link would go down, because {what}. {obstacle}"
+            if ctx.run.turn:
+                found.append(message)
+            else:
+                ctx.findings.block(busy_cause(ctx.survey.activity), message, role)
+    return [reboot, *found] if reboot else found
+
+
+def plan(ctx: Context, sections: Sections, reboots: bool, held: bool) -> Rollout:
+    """`held` is whether anything is pending, which keeps the roles that bounce links from running."""
+    bounces = [] if held else [what for _role, what in _bounces(ctx, sections)]
     replaces = {role: what for role, what in _replacements(ctx, sections) if role in ctx.run.staged}
     if obstacle := busy(ctx.survey.activity, ctx.settings, ctx.run.turn):
         cause = busy_cause(ctx.survey.activity)
@@ -56,9 +74,10 @@ def plan(ctx: Context, sections: Sections, reboots: bool) -> Rollout:
         message = f"An earlier run drained this host. Set {RESUME_HOOK.name}, or resume it and delete {DRAINED_MARKER}."
         ctx.findings.warn("left_drained", message)
     return {
-        "waits": bool(replaces) or reboots,
+        "waits": bool(replaces or bounces) or reboots,
         "turn": ctx.run.turn,
         "replaces": list(replaces.values()),
+        "bounces": bounces,
         "drain": _task_file(drain, "drain"),
         "resume": _task_file(resume, "resume"),
         "left_drained": left_drained,
@@ -85,6 +104,10 @@ def _replacements(ctx: Context, sections: Sections) -> Iterator[tuple[str, str]]
     releases = {each.version for each in modules.dkms if each.name == "gdrdrv"}
     if "gdrdrv" in modules.loaded and gdrcopy.get("dkms") and releases - {gdrcopy["dkms"]["version"]}:
         yield "gdrcopy", "GDRCopy"
+
+
+def _bounces(ctx: Context, sections: Sections) -> list[tuple[str, str]]:
+    return [(role, what) for role in sections if role in ctx.run.staged for what in sections[role].get("bounces", [])]
 
 
 def _task_file(hook: str | None, step: str) -> str | None:

@@ -16,6 +16,7 @@ class File(TypedDict, total=False):
     content: str
     wanted: bool
     executable: bool
+    private: bool
 
 
 class Line(TypedDict):
@@ -95,3 +96,11 @@ class Section(TypedDict, total=False):
     arguments: list[str]
     # What else of it takes effect only at a boot, and has not.
     reboot_reasons: list[str]
+    # Whether the run's reboot has revealed more work, which a second one would have to apply.
+    after_reboot: bool
+    # What of its work takes a link down, and so waits for the host's turn.
+    bounces: list[str]
+    # What only the user can do.
+    pending: list[str]
+    # Its rows in the plan that a person reads, by their labels.
+    shown: dict[str, str]

@@ -32,7 +32,7 @@ class Due(TypedDict):
     booted: list[str]
 
 
-def plan(ctx: Context, sections: Sections, packages: Wants, swap: Swap, reboot: bool) -> tuple[Drift, Due]:
+def plan(ctx: Context, sections: Sections, packages: Wants, swap: Swap, unready: bool) -> tuple[Drift, Due]:
     answer, earlier = ctx.run.drift or {}, ctx.run.earlier
     roles = [role for role in COMPONENTS if role in ctx.run.at_work]
     entered, building = set(answer), set[str]()
@@ -55,7 +55,7 @@ def plan(ctx: Context, sections: Sections, packages: Wants, swap: Swap, reboot: 
     drift = Drift(
         compared=ctx.run.drift is not None,
         wants={role: wanted for role, wanted in wants.items() if asks and wanted and role not in entered},
-        with_checks=asks and ctx.run.verifies and not (entered or reboot),
+        with_checks=asks and ctx.run.verifies and not (entered or unready),
         found={role: whats for role in wants if (whats := found[role] + sections.get(role, {}).get("repairs", []))},
     )
     due = Due(stage=[PACKAGES] * (PACKAGES in entered), turn=[], booted=[])

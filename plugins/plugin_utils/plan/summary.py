@@ -24,6 +24,8 @@ def summarise(plan: Mapping[str, Any]) -> dict[str, Any]:
     }
     if replaces := plan["rollout"]["replaces"]:
         summary["replaces"] = f"{' and '.join(replaces)}, in this host's turn"
+    if bounces := plan["rollout"]["bounces"]:
+        summary["bounces"] = f"down for a moment in this host's turn, because {' and '.join(bounces)}"
     if plan["moves"]:
         summary["moves"] = [f"{move['what']} from {move['from']} to {move['to']}" for move in plan["moves"]]
     if plan["source_fixes"]:

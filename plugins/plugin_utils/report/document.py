@@ -12,7 +12,7 @@ from ...module_utils.source_fixes.fix import APPLIES
 from ...module_utils.source_fixes.table import FIXES
 from ...module_utils.survey.model import Survey
 from ..facts import from_facts, plain
-from . import hardware
+from . import cabling, hardware
 from .names import natural
 from .odd import odd_nodes
 from .outcome import PROOFS, STATUSES, judge
@@ -47,7 +47,7 @@ def build(
         "generated": generated.isoformat(timespec="seconds"),
         "finished": True,
         "summary": summarise(entries),
-        "odd": odd_nodes(entries),
+        "odd": odd_nodes(entries) + cabling.hints(entries),
         "hosts": entries,
     }
 
@@ -92,18 +92,21 @@ def _entry(variables: Mapping[str, Any], dropped_out: bool, check_mode: bool, pr
         proofs=proofs,
     )
     survey = from_facts(plain(variables.get("ansible_facts", {}).get("gpudirect", {})))
+    plan = variables.get("gpudirect_plan") or {}
+    named = plain(plan.get("expect", {}).get("rdma_devices", []))
     return {
         "status": status,
         "reason": reason,
         "checks": checks,
         "pending": pending,
-        "plan_warnings": plain((variables.get("gpudirect_plan") or {}).get("warnings", [])),
+        "plan_warnings": plain(plan.get("warnings", [])),
         "source_fixes": _source_fixes(survey),
         "gpu_model": hardware.gpu_model(survey),
-        "traits": hardware.traits(survey),
+        "traits": hardware.traits(survey) | hardware.network_traits(survey, named),
         "pcie": hardware.pcie_tree(survey),
         "pairs": recorded("pairs", []),
         "nccl_ib_hca": recorded("nccl_ib_hca", None),
+        "cables": cabling.cables(survey, named),
         "bandwidth": recorded("bandwidth", []),
     }
 

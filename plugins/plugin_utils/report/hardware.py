@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from ...module_utils.network import ports, qos_words, settings
 from ...module_utils.survey.model import PciDevice, Survey
 from ...module_utils.topology import physical_nics
 from ..plan.catalog.gpus import MODELS
@@ -38,6 +39,32 @@ def traits(survey: Survey) -> dict[str, str]:
         "port_gbps": _distinct(f"{p.rate_gbps:g}" for device in rdma for p in device.ports if p.active and p.rate_gbps),
     }
     return {trait: value for trait, value in found.items() if value}
+
+
+def network_traits(survey: Survey, named: Sequence[str]) -> dict[str, str]:
+    network = survey.network
+    known = network.interfaces or network.firmware
+    rails = [rail for rail in ports.rails(survey, named) if not rail.protected] if known else []
+    cards, marked = {rail.nic.card for rail in rails}, qos_words.traffic_class(survey.nccl)
+    states = {rail.nic.address: network.qos.get(rail.nic.address, {}) for rail in rails if rail.active}
+    found = {
+        "nic_settings": {
+            each.card: settings.unusual(each.table) for each in network.firmware if each.table and each.card in cards
+        },
+        "roce_qos": {nic: qos_words.essence(state, marked) for nic, state in states.items() if "pfc" in state},
+        "rail_mtu": {
+            each.name: str(each.mtu)
+            for rail in rails
+            if rail.active and (each := network.interface(rail.interface)) and each.mtu
+        },
+    }
+    return {trait: _usual_and_others(values) for trait, values in found.items() if values}
+
+
+def _usual_and_others(values: Mapping[str, str]) -> str:
+    """So that one odd card is named."""
+    usual = Counter(values.values()).most_common(1)[0][0]
+    return "; ".join([usual, *(f"{place} has {value}" for place, value in values.items() if value != usual)])
 
 
 def pcie_tree(survey: Survey) -> list[dict[str, Any]]:

@@ -11,6 +11,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from . import heat
 from .document import Report, failures_by_cause, worst_first
 from .drawing import Drawing, draw
 
@@ -51,6 +52,7 @@ def render(report: Report) -> str:
         rows=rows,
         columns=list(dict.fromkeys(check["id"] for host in hosts.values() for check in host["checks"])),
         failures=failures_by_cause(hosts),
+        heat=heat.grid(hosts),
         drawings=drawings,
         style=(_TEMPLATES / "page.css").read_text(encoding="utf-8"),
         script=script,

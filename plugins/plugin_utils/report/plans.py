@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
+from ..plan.registry import COMPONENTS
 from ..plan.summary import summarise
 from .names import ranges, some
 from .terminal import WIDTH, aligned, printable
@@ -48,6 +49,8 @@ def _outcome(plan: Plan | None) -> str:
         return "changes, reboot left to you" if plan["reboot"]["pending"] else "changes, one reboot"
     if plan["due"]["stage"] or plan["drift"]["found"] or plan["bluefield"].get("flash"):
         return "changes, no reboot"
+    if plan["pending"]:
+        return "the rest is left to you"
     return "no change" if plan["drift"]["compared"] else "nothing to install"
 
 
@@ -71,6 +74,7 @@ def _rows(plan: Plan) -> Iterator[tuple[str, str | None]]:
     yield from moves.items()
     yield "RDMA", summary["rdma_path"]
     yield "kernel", " with ".join(filter(None, (plan["kernel"], " ".join(plan["kernel_args"]))))
+    yield from (row for role in COMPONENTS for row in plan[role].get("shown", {}).items())
     yield from (("fix", fix) for fix in summary.get("source_fixes", ()))
     yield from ((label, summary.get(key)) for label, key in (("install", "install"), ("remove", "remove")))
     yield from (("packages", move) for move in summary.get("packages", ()))
@@ -81,7 +85,9 @@ def _rows(plan: Plan) -> Iterator[tuple[str, str | None]]:
     if "install" in summary or "builds" in summary:
         yield "fetch", ", ".join(dict.fromkeys(urlsplit(url).hostname or url for url in plan["fetches"]))
     yield "replace", summary.get("replaces")
+    yield "links", summary.get("bounces")
     yield "reboot", summary["reboot"]
+    yield from (("pending", each) for each in plan["pending"] if each != plan["reboot"]["pending"])
 
 
 def _kept(had: str | None, new: str) -> str:

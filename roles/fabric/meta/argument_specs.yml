@@ -10,6 +10,9 @@ argument_specs:
         description: The share of the ceiling that a pair under one PCIe switch must reach.
         type: raw
         default: 92
+      fabric_traffic_class:
+        description: The type of service on RoCE. Unset, it is C(NCCL_IB_TC) in each host's C(/etc/nccl.conf), or 0.
+        type: raw
       fabric_message_bytes:
         description: The size of each message.
         type: raw

@@ -11,6 +11,7 @@
     - name: Start the servers
       gpudirect.rdma.ib_write_bw:
         step: listen
+        ports: "{{ __fabric_orders.ports }}"
         tests: "{{ __fabric_orders.listen }}"
         timeout: "{{ __fabric_orders.lifetime }}"
         program: "{{ fabric_program | default(omit) }}"
@@ -21,6 +22,7 @@
     - name: Start the clients
       gpudirect.rdma.ib_write_bw:
         step: send
+        ports: "{{ __fabric_orders.ports }}"
         tests: "{{ __fabric_orders.send }}"
         timeout: "{{ __fabric_orders.timeout }}"
         program: "{{ fabric_program | default(omit) }}"
@@ -44,6 +46,7 @@
     - name: Stop the servers
       gpudirect.rdma.ib_write_bw:
         step: stop
+        ports: "{{ __fabric_orders.ports }}"
       register: __fabric_heard
       when: __fabric_orders.listen | length > 0
 

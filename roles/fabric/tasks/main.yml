@@ -3,6 +3,8 @@
   ansible.builtin.import_role:
     name: gpudirect.rdma.plan
     tasks_from: survey
+  vars:
+    __plan_network: [roce_qos, cabling]
 
 - name: Test the fabric
   # It would load the network.

@@ -1,11 +1,5 @@
 ---
 - name: Point NCCL at each GPU's nearest port
-  ansible.builtin.lineinfile:
-    path: "{{ item.path }}"
-    regexp: ^{{ item.name }}=
-    line: "{{ item.name }}={{ item.value }}"
-    # NCCL never overwrites a variable, so the first line that sets one wins.
-    firstmatch: true
-    create: true
-    mode: "0644"
-  loop: "{{ gpudirect_plan.nccl.wants.lines }}"
+  ansible.builtin.import_tasks: lines.yml
+  vars:
+    __nccl_lines: "{{ gpudirect_plan.nccl.wants.lines }}"

@@ -57,6 +57,11 @@ argument_specs:
           The rate that each rail's port must have, in Gb/s. Unset, a port fails below its siblings, or far below what
           its card is made for.
         type: raw
+      gpudirect_protected_devices:
+        description: >-
+          Cards that the network roles leave alone, each by a PCI address, an interface or an RDMA device. For what a host
+          cannot see, such as a BMC that shares a port, or GPFS.
+        type: raw
       gpudirect_rdma_devices:
         description: >-
           The RDMA devices that are rails, each as V(mlx5_0) or V(mlx5_0:1), for pairing, the checks, NCCL and the

@@ -12,11 +12,15 @@
 - name: Show the plan  # noqa: run-once[task] -- it shows every host of the play
   gpudirect.rdma.show_plans:
     save: "{{ __plan_save | default(false) }}"
+    quiet: "{{ __plan_for is defined }}"
   run_once: true
-  when: __plan_for is not defined
+  register: __plan_shown
+  when: __plan_for | default('rails') == 'rails'
 
 - name: Stop on blockers
   gpudirect.rdma.stop_on_blockers:
-    blockers: "{{ gpudirect_plan.blockers }}"
+    blockers: "{{ __plan_blockers }}"
     msg: "{{ 'This role changed nothing.' if __plan_for is defined else 'Nothing was changed.' }}"
-  when: gpudirect_plan.blockers | length > 0
+  vars:
+    __plan_blockers: "{{ gpudirect_plan.blockers + __plan_shown.clashes[inventory_hostname] | default([]) }}"
+  when: __plan_blockers | length > 0

@@ -13,7 +13,5 @@
     - gpudirect_plan.reboot.dangers | length > 0
     - not ansible_check_mode
 
-- name: Leave the reboot to the user
-  ansible.builtin.set_fact:
-    gpudirect_pending: "{{ (gpudirect_pending | default([]) + [gpudirect_plan.reboot.pending]) | unique }}"
-  when: gpudirect_plan.reboot.pending is string
+- name: Leave the rest to the user
+  ansible.builtin.import_tasks: leave.yml

@@ -13,6 +13,14 @@
     blockers: "{{ __remove.plan.blockers }}"
     msg: Nothing was changed.
 
+# Before the packages, which hold the tools.
+- name: Give the NICs their earlier firmware settings, from the next boot
+  gpudirect.rdma.nic_firmware:
+    cards: "{{ __remove.plan.nic_cards }}"
+    state: restored
+  register: __remove_firmware
+  when: __remove.plan.nic_cards is not none
+
 - name: Remove the boot services
   gpudirect.rdma.boot_service:
     name: "{{ item }}"
@@ -116,4 +124,5 @@
   ansible.builtin.debug:
     msg:
       notes: "{{ __remove.plan.notes }}"
+      nic_settings_restored: "{{ __remove_firmware.restored | default([]) }}"
       packages_kept: "{{ __packages_removed.kept | default([]) }}"

@@ -62,7 +62,9 @@ def publish(mirror: Path, workshop: Workshop) -> None:
     Key("doca-old").export(mirror / BASE / "GPG-KEY-Mellanox.pub")
     key.export(mirror / BASE / "public_keys/nvidia-doca-debian-gpg-public-key.gpg")
     # This dkms is too old for NVIDIA's newer drivers, so it must not win with the rest of DOCA.
-    common = [workshop.dkms("3.0.13-1"), workshop.package("mft", MFT), workshop.package("kernel-mft-dkms", MFT)]
+    common = [workshop.dkms("3.0.13-1"), workshop.package("kernel-mft-dkms", MFT)]
+    tools = {f"usr/bin/{name}": text("userspace/mft.py") for name in ("mlxconfig", "flint", "mlxprivhost")}
+    common.append(workshop.package("mft", MFT, tools))
     for doca, ofed in OFED_OF_DOCA.items():
         packages = [*common, *_packages(workshop, doca, ofed), *_gpunetio(workshop, doca)]
         for name in FOLDERS:

@@ -96,3 +96,14 @@ def test_text_from_hosts_stays_text(show):
 def test_the_page_fits_a_phone(show):
     page = show(fleet(16), viewport={"width": 390, "height": 800})
     assert page.locator("html").bounding_box()["width"] == page.evaluate("document.documentElement.scrollWidth")
+
+
+def test_the_fleet_as_hosts_against_rails(show):
+    page = show(fleet(16))
+    cells = page.locator("#rails tr", has_text="gpu11").locator("td")
+    assert cells.all_inner_texts()[:2] == ["✕96", "390"]
+    colours = [cells.nth(at).evaluate("cell => getComputedStyle(cell).backgroundColor") for at in (0, 1)]
+    (red, green, _blue), (less_red, more_green, _) = (map(int, colour[4:-1].split(",")) for colour in colours)
+    assert (red > green, more_green > less_red) == (True, True)
+    assert page.locator("#rails tr", has_text="gpu15").locator(".none").count() == 8
+    assert show({"a": host() | {"gpudirect_bandwidth": []}}).locator("#rails").count() == 0

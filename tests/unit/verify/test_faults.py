@@ -111,7 +111,7 @@ FAULTS = [
 def test_a_healthy_host_passes_everything_that_it_has(server, strict):
     checks = server.examine(strict=strict)
     unused = ("kernel_arguments", "fabric_manager", "memory_errors", "nvlink", "nccl")
-    opt_in = ("dpdk_receive", "gpunetio_receive")
+    opt_in = ("dpdk_receive", "gpunetio_receive", "nic_firmware", "infiniband", "roce_qos", "rails")
     assert {name: check.status for name, check in checks.items() if check.status != "pass"} == dict.fromkeys(
         unused + opt_in, "skip"
     )

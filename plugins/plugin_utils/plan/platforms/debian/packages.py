@@ -22,6 +22,10 @@ _NEEDS = {
     "perftest": "build-essential autoconf automake libtool libibverbs-dev librdmacm-dev libibumad-dev libpci-dev "
     "libnuma-dev",
     "bluefield": "rshim",
+    "nic_firmware": "mstflint",
+    "roce_qos": "ethtool",
+    "rails": "ethtool iputils-ping",
+    "ipoib": "infiniband-diags iputils-ping",
 }
 
 

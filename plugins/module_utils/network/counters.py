@@ -1,0 +1,33 @@
+"""The counters of an RDMA port that can explain a slow or failed transfer."""
+
+from __future__ import annotations
+
+import re
+
+from ..commands import Runner
+from ..survey.rdma import DEVICES
+from ..survey.tree import Tree
+
+CABLE = ("symbol_error", "port_rcv_errors", "link_error_recovery", "link_downed")
+# Each sign with the names of its counters. Not out_of_buffer, which blames the program, nor the gauges.
+SIGNS = {
+    "cable": "|".join((*CABLE, "rx_crc_errors_phy", "rx_symbol_err_phy", "link_down_events_phy")),
+    "pcie": r"outbound_pci_stalled_(rd|wr)_events|outbound_pci_buffer_overflow|[rt]x_pci_signal_integrity",
+    # Those from rcvd_seq_err on are Soft-RoCE's.
+    "loss": r"out_of_sequence|packet_seq_err|implied_nak_seq_err|local_ack_timeout_err|roce_adp_retrans"
+    r"|port_xmit_discards|rx_discards_phy|rx_prio\d_(discards|buf_discard)"
+    r"|rcvd_seq_err|out_of_seq_request|retry_exceeded_err|completer_retry_err",
+    "held_back": r"rx_prio\d_pause|rx_global_pause|port_xmit_wait",
+    "pausing": r"tx_prio\d_pause|tx_global_pause|tx_pause_storm_error_events",
+    "congestion": r"np_ecn_marked_roce_packets|np_cnp_sent|rp_cnp_handled|rp_cnp_ignored",
+}
+_KEPT = re.compile("|".join((*SIGNS.values(), r"[rt]x_prio\d_bytes")))
+
+
+def read(tree: Tree, runner: Runner, device: str, port: int, interface: str | None) -> dict[str, int]:
+    """One that is missing is unknown, not zero."""
+    folders = [f"{DEVICES}/{device}/ports/{port}/{name}" for name in ("counters", "hw_counters")]
+    found = {name: tree.number(f"{at}/{name}") for at in folders for name in filter(_KEPT.fullmatch, tree.names(at))}
+    listing = runner.run(["ethtool", "-S", interface]).stdout if interface else ""
+    found |= {name: int(value) for name, value in re.findall(r"(\w+): (\d+)", listing) if _KEPT.fullmatch(name)}
+    return {name: value for name, value in found.items() if value is not None}

@@ -1,0 +1,126 @@
+"""Reads the NICs' interfaces, the routes, and what the host cannot do without."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from collections.abc import Iterator, Sequence
+
+from ..commands import Runner
+from ..survey.activity import devices_beneath, ssh_connection
+from ..survey.model import PciDevice
+from ..survey.pci import DEVICES
+from ..survey.tree import Tree
+from .model import Address, Interface, Route, Use
+
+_REMOTE = ("nfs", "nfs4", "cifs", "smb3", "ceph", "lustre")
+_IPV4 = r"\d+\.\d+\.\d+\.\d+"
+_THROUGH_GATEWAY = 0x2
+
+
+def read(tree: Tree, runner: Runner | None, nics: Sequence[PciDevice]) -> list[Interface]:
+    found = []
+    for nic in nics:
+        for name in nic.interfaces:
+            path = f"{DEVICES}/{nic.address}/net/{name}"
+            # A virtual function's representor.
+            if re.match(r"(c\d+)?pf\d", tree.text(f"{path}/phys_port_name") or ""):
+                continue
+            mtu, carrier, master = (
+                tree.number(f"{path}/mtu"),
+                tree.number(f"{path}/carrier"),
+                tree.link_name(f"{path}/master"),
+            )
+            found.append(
+                Interface(name, nic.address, mtu, bool(carrier), addresses(runner, name), master, _arp(tree, name))
+            )
+    return found
+
+
+def addresses(runner: Runner | None, interface: str) -> list[Address] | None:
+    listing = runner and runner.run(["ip", "-o", "-4", "address", "show", "dev", interface, "scope", "global"])
+    if not (runner and listing and listing.ok):
+        return None
+    found = []
+    for own in map(ipaddress.IPv4Interface, re.findall(rf"\binet ({_IPV4}/\d+)", listing.stdout)):
+        # The last hosts are the least likely to be another rail of this one, which the kernel would reach through lo.
+        top = own.network.broadcast_address
+        near = next((each for each in (top - 1, top - 2, top) if each != own.ip and each in own.network), None)
+        far = ipaddress.IPv4Address("198.51.100.1")
+        # With `oif`, the kernel would name the rail whatever its routes say.
+        ways = (
+            _device(runner, ["ip", "-o", "route", "get", str(peer), "from", str(own.ip)]) if peer else None
+            for peer in (near, far)
+        )
+        found.append(Address(str(own), *ways))
+    return found
+
+
+def _device(runner: Runner, argv: list[str]) -> str | None:
+    match = re.search(r"\bdev (\S+)", runner.run(argv).stdout)
+    return match[1] if match and match[1] != "lo" else None
+
+
+def _arp(tree: Tree, interface: str) -> dict[str, int]:
+    found = {}
+    for name in ("arp_ignore", "arp_announce", "arp_filter", "rp_filter"):
+        own, shared = (tree.number(f"/proc/sys/net/ipv4/conf/{scope}/{name}") for scope in (interface, "all"))
+        if own is not None:
+            found[name] = max(own, shared or 0)
+    return found
+
+
+def routes(tree: Tree) -> list[Route]:
+    found = []
+    for line in tree.lines("/proc/net/route"):
+        if row := re.match(r"(\S+)\s+([0-9A-F]{8})\s+\S+\s+([0-9A-F]{4})(?:\s+\d+){3}\s+([0-9A-F]{8})", line):
+            start = ipaddress.IPv4Address(bytes.fromhex(row[2])[::-1])
+            prefix = bin(int(row[4], 16)).count("1")
+            found.append(Route(f"{start}/{prefix}", row[1], not int(row[3], 16) & _THROUGH_GATEWAY))
+    return found
+
+
+def uses(tree: Tree, runner: Runner | None) -> list[Use]:
+    found: list[tuple[str, str | None, str | None]] = []
+    defaults = [route.interface for route in routes(tree) if route.network == "0.0.0.0/0"]
+    if runner and tree.live:
+        if connection := ssh_connection(tree):
+            client, server = connection
+            found.append(("this connection", _device(runner, ["ip", "route", "get", client, "from", server]), client))
+            holders = re.findall(r"(?m)^\d+: (\S+)", runner.run(["ip", "-o", "address", "show", "to", server]).stdout)
+            found += [("this connection's address", name, None) for name in holders]
+        # /proc shows only the first hop of a route that has several.
+        for family in ("-4", "-6"):
+            defaults += re.findall(r"\bdev (\S+)", runner.run(["ip", family, "route", "show", "default"]).stdout)
+        found += [
+            (what, _device(runner, ["ip", "route", "get", peer]), peer) for peer, what in dict(_servers(tree)).items()
+        ]
+    found += [("a default route", name, None) for name in dict.fromkeys(defaults)]
+    return [Use(what, name, devices_beneath(tree, name), peer) for what, name, peer in found if name]
+
+
+def _servers(tree: Tree) -> Iterator[tuple[str, str]]:
+    """The address of each storage server, with what it serves."""
+    for source, place, kind, options, *_rest in (
+        row for row in map(str.split, tree.lines("/proc/mounts")) if len(row) > 3
+    ):
+        if kind in _REMOTE:
+            named = re.findall(r"(?:^|,)(?:mon_)?addr=([0-9a-f:]+(?=,|$)|[\d.]+)", options) + re.findall(_IPV4, source)
+            yield from ((server, f"the mount {place}") for server in named)
+    for name in tree.names("/sys/class/nvme"):
+        servers = re.findall(r"\btraddr=([0-9a-f:.]+)(?=,|$)", tree.text(f"/sys/class/nvme/{name}/address") or "")
+        yield from ((server, f"the disk {name}") for server in servers)
+    for name in tree.names("/sys/class/iscsi_connection"):
+        if server := tree.text(f"/sys/class/iscsi_connection/{name}/persistent_address"):
+            yield server, "an iSCSI disk"
+
+
+def twins(tree: Tree, nics: Sequence[PciDevice]) -> list[list[str]]:
+    """A card with two PCIe links has one system image."""
+    slots: dict[str, set[str]] = {}
+    for nic in nics:
+        for device in nic.rdma_devices:
+            guid = tree.text(f"/sys/class/infiniband/{device}/sys_image_guid") or ""
+            if guid.strip("0:"):
+                slots.setdefault(guid, set()).add(nic.card)
+    return [sorted(cards) for cards in slots.values() if len(cards) > 1]

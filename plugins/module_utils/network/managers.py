@@ -1,0 +1,130 @@
+"""Puts the rails' files in place, and has the network manager take up those ports and no others."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..changes import Changes
+from ..commands import Runner
+from ..errors import HostError
+from ..survey.tree import Tree
+from . import files, interfaces
+
+Link = Mapping[str, Any]
+
+_GENERATED = "run/systemd/network/10-netplan-{}.network"
+# A 400 Gb/s link can train for half a minute.
+_LINK_SECONDS = 60
+
+
+def ensure(params: Mapping[str, Any], runner: Runner, changes: Changes) -> dict[str, Any]:
+    manager, links, released = params["manager"], params["links"], params["released"]
+    vital, touched = _vital(runner), False
+    try:
+        with changes.undone_on_failure():
+            for file in params["files"]:
+                changes.put(**file)
+            if not (links or released) or not changes.act(
+                f"Have {manager} set up {', '.join(_names(links) + released)}"
+            ):
+                return {}
+            if manager == "netplan":
+                _generate(runner, changes, _names(links) + released)
+            touched = True
+            _take_up(runner, manager, links, released)
+            _wait(runner, links)
+            if lost := vital - _vital(runner):
+                message = f"With the rails up, {' and '.join(sorted(lost))} went another way, so they were rolled back."
+                raise HostError(message, cause="rails_cut_off", fix="Give the rails networks that nothing else uses.")
+    except HostError:
+        if touched:
+            _roll_back(runner, manager, links, released)
+        raise
+    return {}
+
+
+def _names(links: Sequence[Link]) -> list[str]:
+    return list(dict.fromkeys(name for link in links for name in (link["parent"], link["interface"]) if name))
+
+
+def _vital(runner: Runner) -> set[str]:
+    return {f"{use.what} (over {use.interface})" for use in interfaces.uses(Tree(), runner)}
+
+
+def _generate(runner: Runner, changes: Changes, names: list[str]) -> None:
+    """`netplan apply` would restart the management port, and so would networkd on finding its file written anew."""
+    with tempfile.TemporaryDirectory() as root:
+        for folder in filter(Path.is_dir, map(Path, ("/lib/netplan", "/etc/netplan", "/run/netplan"))):
+            shutil.copytree(folder, f"{root}{folder}")
+        runner.must(["netplan", "generate", "--root-dir", root])
+        for path in map(_GENERATED.format, names):
+            made = Path(root, path)
+            changes.put(f"/{path}", made.read_text() if made.exists() else "", wanted=made.exists())
+
+
+def _take_up(runner: Runner, manager: str, links: Sequence[Link], released: Sequence[str]) -> None:
+    for name in released:
+        runner.run(["ip", "-4", "address", "flush", "dev", name])
+    if manager == "NetworkManager":
+        runner.must(["nmcli", "connection", "reload"])
+        for link in links:
+            runner.must(["nmcli", "--wait", "0", "connection", "up", "id", files.rail_name(link["nic"])])
+    else:
+        for link in (
+            link for link in links if link["parent"] and not Path("/sys/class/net", link["interface"]).exists()
+        ):
+            runner.must(
+                [
+                    "ip",
+                    "link",
+                    "add",
+                    "link",
+                    link["parent"],
+                    "name",
+                    link["interface"],
+                    "type",
+                    "ipoib",
+                    "pkey",
+                    link["pkey"],
+                ]
+            )
+        runner.must(["networkctl", "reload"])
+        if links:
+            runner.must(["networkctl", "reconfigure", *_names(links)])
+    for link in links:
+        # A partition that is not there yet gets them from udev.
+        runner.run(["sysctl", "--quiet", "--load", files.RAIL_FILES["sysctl"].format(files.rail_name(link["nic"]))])
+
+
+def _wait(runner: Runner, links: Sequence[Link]) -> None:
+    """One that does not come up is the check's to explain."""
+    deadline = time.monotonic() + _LINK_SECONDS
+    while links and time.monotonic() < deadline:
+        time.sleep(2)
+        links = [link for link in links if not _is_up(runner, link)]
+
+
+def _is_up(runner: Runner, link: Link) -> bool:
+    name = link["interface"]
+    own = [each for each in interfaces.addresses(runner, name) or () if each.text == link["address"]]
+    routed = bool(own) and name == (own[0].far_replies_by if link["gateway"] else own[0].near_replies_by or name)
+    return routed and Tree().number(f"/sys/class/net/{name}/carrier") == 1
+
+
+def _roll_back(runner: Runner, manager: str, links: Sequence[Link], released: Sequence[str]) -> None:
+    """The files are back as they were. Every step is tried, since the first error is the one to tell."""
+    names = [*_names(links), *released]
+    for name in names:
+        runner.run(["ip", "-4", "address", "flush", "dev", name])
+    if manager == "NetworkManager":
+        runner.run(["nmcli", "connection", "reload"])
+        for link in links:
+            runner.run(["nmcli", "--wait", "0", "connection", "up", "id", files.rail_name(link["nic"])])
+    else:
+        runner.run(["networkctl", "reload"])
+        runner.run(["networkctl", "reconfigure", *names])

@@ -1,0 +1,68 @@
+"""Judges the rails' addresses and routing by what the kernel said of them. Ping passes in most wrong set-ups."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from .model import Interface, Network
+
+# Answer only for the port's own address, ask from it, and let a reply come in by another way.
+ARP = {"arp_ignore": 1, "arp_announce": 2, "rp_filter": 2}
+
+
+def unlike_plan(link: Mapping[str, Any], network: Network) -> list[str]:
+    """How a rail differs from its `Link` in the plan. What is unknown does not."""
+    own = network.interface(link["interface"])
+    if own is None:
+        return [f"has no interface {link['interface']}" if link["interface"] else "has no interface"]
+    found = [f"has the MTU {own.mtu}, not {link['mtu']}"] if link["mtu"] and own.mtu not in (None, link["mtu"]) else []
+    found += [f"has {name}={own.arp[name]}" for name in ("arp_ignore", "arp_announce") if own.arp.get(name) == 0]
+    address = next((each for each in own.addresses or () if each.text == link["address"]), None)
+    if own.addresses is not None and address is None:
+        found.append(f"has {', '.join(each.text for each in own.addresses) or 'no address'}, not {link['address']}")
+    elif address and address.near_replies_by not in (None, own.name):
+        found.append(f"answers by {address.near_replies_by}")
+    elif address and link["gateway"] and address.far_replies_by != own.name:
+        found.append(f"does not answer by its gateway {link['gateway']}")
+    return found
+
+
+def strays(rails: Sequence[Interface]) -> Iterator[tuple[Interface, str]]:
+    """Each rail whose replies leave by another interface, with that."""
+    names = {rail.name for rail in rails}
+    for rail in rails:
+        for address in rail.addresses or ():
+            if address.near_replies_by not in (None, rail.name):
+                yield rail, address.near_replies_by or ""
+            # With no other host in its subnet, all its traffic is routed. The management port may be meant.
+            elif ipaddress.IPv4Interface(address.text).network.prefixlen >= 30 and address.far_replies_by in names - {
+                rail.name
+            }:
+                yield rail, address.far_replies_by or ""
+
+
+def answering_for_others(rails: Sequence[Interface]) -> list[Interface]:
+    """Those that share a subnet with another, and would answer ARP for it or ask in its name."""
+    subnets = {
+        rail.name: [ipaddress.IPv4Interface(each.text).network for each in rail.addresses or ()] for rail in rails
+    }
+    return [
+        rail
+        for rail in rails
+        if any(
+            own.overlaps(other)
+            for own in subnets[rail.name]
+            for name in subnets
+            if name != rail.name
+            for other in subnets[name]
+        )
+        and rail.arp
+        and not (rail.arp["arp_ignore"] in (1, 2) or rail.arp.get("arp_filter"))
+    ]
+
+
+def rdma_mtu(mtu: int) -> int:
+    """RoCE's headers take 96 bytes."""
+    return next((size for size in (4096, 2048, 1024, 512) if size + 96 <= mtu), 256)

@@ -1,0 +1,71 @@
+"""The survey's part about the network. Programs are slow to ask, so a live host is read only as far as a run needs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+
+from ..commands import Runner
+from ..survey.model import PciDevice, RdmaDevice
+from ..survey.tree import Tree
+from . import claims, files, interfaces, mst, qos
+from .infiniband import Fabric
+from .model import Neighbour, Network
+
+
+def read(
+    tree: Tree, runner: Runner | None, nics: Sequence[PciDevice], rdma: Sequence[RdmaDevice], parts: Collection[str]
+) -> Network:
+    """`parts` are among those of survey/host.py."""
+    runner = runner if tree.live or tree.replays else None
+    found = Network(
+        interfaces=interfaces.read(tree, runner, nics),
+        routes=interfaces.routes(tree),
+        uses=interfaces.uses(tree, runner) if nics else [],
+        twins=interfaces.twins(tree, nics),
+        files=files.read(tree),
+    )
+    if "rails" in parts:
+        found = replace(found, managers=claims.managers(tree), claims=claims.read(tree, nics))
+    if runner and "nic_firmware" in parts:
+        found = replace(found, firmware=mst.read_all(runner, [nic for nic in nics if not nic.switch_manager]))
+    if "roce_qos" in parts:
+        lldpad = any(tree.text(f"/proc/{pid}/comm") == "lldpad" for pid in tree.names("/proc", "[0-9]*"))
+        found = replace(found, qos=dict(_qos(tree, runner, found, nics, rdma)), lldpad=lldpad)
+    if runner and "cabling" in parts:
+        found = replace(found, neighbours=dict(_neighbours(runner, found, nics, rdma)))
+    return found
+
+
+def _ports(nics: Sequence[PciDevice], rdma: Sequence[RdmaDevice], link_layer: str) -> Iterator[tuple[str, RdmaDevice]]:
+    for device in (each for each in rdma if each.ports and each.ports[0].link_layer == link_layer):
+        yield from ((nic.address, device) for nic in nics if device.name in nic.rdma_devices and not nic.switch_manager)
+
+
+def _qos(
+    tree: Tree, runner: Runner | None, network: Network, nics: Sequence[PciDevice], rdma: Sequence[RdmaDevice]
+) -> Iterator[tuple[str, dict[str, str]]]:
+    def output(argv: list[str]) -> str | None:
+        answer = runner.run(argv) if runner else None
+        return answer.stdout if answer and answer.ok else None
+
+    names = {each.nic: each.name for each in network.interfaces}
+    for address, device in _ports(nics, rdma, "Ethernet"):
+        if address in names:
+            yield address, qos.Port(address, names[address], device.name, tree.text, output, tree.live).state()
+
+
+def _neighbours(
+    runner: Runner, network: Network, nics: Sequence[PciDevice], rdma: Sequence[RdmaDevice]
+) -> Iterator[tuple[str, Neighbour]]:
+    listing = runner.run(["lldpcli", "-f", "keyvalue", "show", "neighbors"], timeout=10).stdout if nics else ""
+    heard = dict(re.findall(r"(?m)^lldp\.([^=]+)=(.*)$", listing))
+    for each in network.interfaces:
+        port = next(filter(None, (heard.get(f"{each.name}.port.{key}") for key in ("ifname", "local", "descr"))), "?")
+        if switch := heard.get(f"{each.name}.chassis.name") or heard.get(f"{each.name}.chassis.mac"):
+            yield each.nic, Neighbour(switch, port)
+    for address, device in _ports(nics, rdma, "InfiniBand"):
+        port_up = device.ports[0].physical_state == "LinkUp"
+        if port_up and (neighbour := Fabric(runner, device.name, device.ports[0].number).neighbour()):
+            yield address, neighbour

@@ -1,0 +1,122 @@
+"""Each rail's address, gateway and routes, from the user's variables."""
+
+from __future__ import annotations
+
+from collections import Counter
+from ipaddress import IPv4Address, IPv4Interface, IPv4Network
+from typing import NamedTuple
+
+from ...inputs.network import address, within, words
+from ...inputs.variables import Variable, optional
+from ..context import Host
+
+_ROLE = "rails"
+_PEER = "peer"
+_read_gateway = address("a list of IPv4 addresses, one such as 10.100.{rail}.254, or peer", "")
+
+ADDRESSES: Variable[tuple[str, ...]] = Variable(
+    "rails_addresses", words(address("a list of IPv4 addresses such as 10.100.0.7/24", r"(/[\d.]+)?")), ()
+)
+SUBNET = optional("rails_subnet", address("an IPv4 subnet such as 10.100.{rail}.0/24", r"/[\d.]+"))
+HOST_NUMBER = optional("rails_host_number", within(0, 2**24))
+GATEWAYS: Variable[tuple[str, ...]] = Variable(
+    "rails_gateways", words(lambda value: _PEER if str(value).strip().lower() == _PEER else _read_gateway(value)), ()
+)
+ROUTES: Variable[tuple[str, ...]] = Variable(
+    "rails_routes", words(address("a list of IPv4 networks such as 10.100.0.0/16", r"/[\d.]+")), ()
+)
+VARIABLES = (ADDRESSES, SUBNET, HOST_NUMBER, GATEWAYS, ROUTES)
+
+
+class Addressing(NamedTuple):
+    own: IPv4Interface
+    gateway: IPv4Address | None
+    routes: list[IPv4Network]
+
+
+class _WrongError(Exception):
+    def __init__(self, name: str, message: str) -> None:
+        self.name, self.message = name, message
+
+
+def choose(host: Host, count: int) -> list[Addressing] | None:
+    """None after a blocker."""
+    try:
+        own = _own(host, count)
+        if twice := [str(ip) for ip, times in Counter(each.ip for each in own).items() if times > 1]:
+            hint = (
+                ""
+                if host.settings[ADDRESSES]
+                else f" Put {{rail}} in {SUBNET.name}: 10.100.{{rail}}.0/16 keeps them in one subnet."
+            )
+            raise _WrongError("rails_address_twice", f"More than one rail would get {', '.join(twice)}.{hint}")
+        gateways = (
+            _for_each(host.settings[GATEWAYS], GATEWAYS.name, count) if host.settings[GATEWAYS] else [None] * count
+        )
+        return [Addressing(each, _gateway(each, gateways[rail]), _routes(host, rail)) for rail, each in enumerate(own)]
+    except _WrongError as error:
+        host.findings.block(error.name, error.message, _ROLE)
+    except ValueError as error:
+        host.findings.block("bad_value", f"With a rail's number for {{rail}}, an address is not valid: {error}.", _ROLE)
+    return None
+
+
+def _for_each(given: tuple[str, ...], name: str, count: int) -> list[str]:
+    if len(given) == 1 and ("{rail}" in given[0] or name == GATEWAYS.name):
+        given *= count
+    if len(given) != count:
+        message = (
+            f"{name} has {len(given)}, and this host has {count} {'rail' if count == 1 else 'rails'}. "
+            "Give one for each, in the order of the GPUs, or name the rails in gpudirect_rdma_devices."
+        )
+        raise _WrongError("rails_address_count", message)
+    return [text.format(rail=rail) for rail, text in enumerate(given)]
+
+
+def _own(host: Host, count: int) -> list[IPv4Interface]:
+    subnet, number = host.settings[SUBNET], host.settings[HOST_NUMBER]
+    starts = [IPv4Interface(subnet.format(rail=rail)) for rail in range(count)] if subnet else []
+    if host.settings[ADDRESSES]:
+        texts, source = _for_each(host.settings[ADDRESSES], ADDRESSES.name, count), ADDRESSES.name
+    elif starts and number is not None:
+        texts, source = [str(start.ip + number) for start in starts], f"{HOST_NUMBER.name}={number}"
+    else:
+        message = f"The rails need {ADDRESSES.name}, or {SUBNET.name} with this host's {HOST_NUMBER.name}."
+        raise _WrongError("rails_need_addresses", message)
+    found = []
+    for rail, text in enumerate(texts):
+        if "/" not in text and not starts:
+            raise _WrongError("bad_value", f"{ADDRESSES.name} has {text} without a prefix length, such as /24.")
+        own = IPv4Interface(text if "/" in text else f"{text}/{starts[rail].network.prefixlen}")
+        network = starts[rail].network if starts else own.network
+        if not (_is_host(own.ip, network) and _is_host(own.ip, own.network)):
+            message = f"{source} gives rail {rail} {own.ip}, which is no host's address in {network}."
+            raise _WrongError("rails_address_outside_subnet", message)
+        found.append(own)
+    return found
+
+
+def _is_host(ip: IPv4Address, network: IPv4Network) -> bool:
+    reserved = (network.network_address, network.broadcast_address) if network.prefixlen < 31 else ()
+    usable = not (ip.is_multicast or ip.is_loopback or ip.is_link_local or network.prefixlen in (0, 32))
+    return usable and ip in network and ip not in reserved
+
+
+def _gateway(own: IPv4Interface, text: str | None) -> IPv4Address | None:
+    if text == _PEER and own.network.prefixlen < 30:
+        raise _WrongError(
+            "bad_value", f"{GATEWAYS.name}={_PEER} is for a /31 or a /30, and not for {own}. Name the gateways."
+        )
+    gateway = next(ip for ip in own.network.hosts() if ip != own.ip) if text == _PEER else text and IPv4Address(text)
+    if gateway and (gateway == own.ip or not _is_host(gateway, own.network)):
+        raise _WrongError("rails_address_outside_subnet", f"The gateway {gateway} is not another host beside {own}.")
+    return gateway or None
+
+
+def _routes(host: Host, rail: int) -> list[IPv4Network]:
+    routes = [IPv4Network(text.format(rail=rail), strict=False) for text in host.settings[ROUTES]]
+    if routes and not host.settings[GATEWAYS]:
+        raise _WrongError("bad_value", f"{ROUTES.name} needs {GATEWAYS.name}.")
+    if any(route.prefixlen == 0 for route in routes):
+        raise _WrongError("bad_value", f"{ROUTES.name} has a default route, which would take the host's other traffic.")
+    return routes

@@ -1,0 +1,109 @@
+"""The rails as they will be after the reboot, and the cards whose firmware this run may change."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ....module_utils import topology
+from ....module_utils.network import mst, ports, settings
+from ....module_utils.network.ports import Rail
+from ....module_utils.survey.model import MELLANOX, PciDevice, Survey
+from ...inputs import expectations, network
+from ...inputs.expectations import PROTECTED, RDMA_DEVICES
+from ...inputs.variables import Variable
+from ..context import Host
+
+FIRMWARE_SETTINGS: Variable[dict[str, str]] = Variable("nic_firmware_settings", network.firmware_settings, {})
+FIRMWARE_DEVICES: Variable[tuple[str, ...]] = Variable("nic_firmware_devices", network.words(network.nic), ())
+
+
+def rails(host: Host, role: str) -> list[Rail]:
+    """A port whose link type is about to change has no RDMA port yet."""
+    found = _rails(host)
+    _check(host, role, found)
+    changed = {nic.card for nic in firmware_cards(host)} if host.enabled("nic_firmware") else set()
+    for index, rail in enumerate(found):
+        card = host.survey.network.firmware_of(rail.nic.card)
+        if rail.nic.card in changed and not (mst.is_virtual(rail.nic) or (card and card.obstacle)):
+            infiniband = wants_infiniband(host, rail.nic)
+            if infiniband not in (None, rail.infiniband):
+                found[index] = replace(rail, infiniband=bool(infiniband), device=None, port=None)
+    return found
+
+
+def changes_type(host: Host, rail: Rail) -> bool:
+    return rail.infiniband != _rails(host)[rail.number].infiniband
+
+
+def wants_infiniband(host: Host, nic: PciDevice) -> bool | None:
+    asked = host.settings[FIRMWARE_SETTINGS]
+    word = asked.get(f"LINK_TYPE_P{int(nic.address[-1]) + 1}") or asked.get("LINK_TYPE")
+    return settings.is_value("IB(1)", word) if word else None
+
+
+def firmware_cards(host: Host) -> list[PciDevice]:
+    """The first function of each card that is named, or else of each rail's that is free."""
+    named, survey = host.settings[FIRMWARE_DEVICES], host.survey
+    if named:
+        cards = {nic.card for nic in survey.nics if _names(nic).intersection(named)}
+        cards -= ports.protected_cards(survey, host.settings[PROTECTED], cards).keys()
+    else:
+        cards = {rail.nic.card for rail in _rails(host) if not rail.protected}
+    first = {nic.card: nic for nic in reversed(survey.nics) if nic.vendor == MELLANOX}
+    return [first[card] for card in sorted(cards & first.keys())]
+
+
+def vital(survey: Survey) -> set[str]:
+    """The PCI functions beneath this connection, a default route or storage."""
+    return {*survey.activity.connection_devices, *(device for use in survey.network.uses for device in use.devices)}
+
+
+def unknown(host: Host, variable: Variable[tuple[str, ...]], *roles: str) -> None:
+    """Block on a name that is no NIC's."""
+    nics = host.survey.nics
+    if host.survey.live and (absent := sorted(set(host.settings[variable]).difference(*map(_names, nics)))):
+        have = ", ".join(
+            f"{nic.address} ({' '.join(nic.interfaces + nic.rdma_devices)})".replace(" ()", "") for nic in nics
+        )
+        message = (
+            f"{variable.name} names {', '.join(absent)}, which is no RDMA NIC of this host. A PCI address holds when a "
+            f"new driver renames the ports. It has: {have or 'none'}."
+        )
+        host.findings.block("nic_not_found", message, *roles)
+
+
+def left_alone(host: Host, role: str, found: list[Rail]) -> None:
+    for why in dict.fromkeys(rail.protected for rail in found):
+        names = ", ".join(str(rail) for rail in found if rail.protected == why)
+        way = (
+            ""
+            if PROTECTED.name in (why or "")
+            else f" To change it all the same, name the rails in {RDMA_DEVICES.name}."
+        )
+        host.findings.warn("nic_protected", f"The {role} role leaves {names} alone: its card {why}.{way}", role)
+
+
+def _rails(host: Host) -> list[Rail]:
+    return (
+        []
+        if host.hardware.image
+        else ports.rails(host.survey, expectations.rails(host.settings), host.settings[PROTECTED])
+    )
+
+
+def _check(host: Host, role: str, found: list[Rail]) -> None:
+    unknown(host, PROTECTED, role)
+    if absent := topology.absent(host.survey, expectations.rails(host.settings)):
+        message = (
+            f"{RDMA_DEVICES.name} names {', '.join(absent)}, which this host does not show, so the rails cannot be "
+            "numbered. Compare it with `ls /sys/class/infiniband`, or run site.yml without this role first."
+        )
+        if host.survey.live or host.survey.rdma:
+            host.findings.block("no_rdma_device", message, role)
+    elif not found:
+        why = "An image has no cards" if host.hardware.image else "No GPU has an RDMA NIC"
+        host.findings.warn("no_rails", f"{why}, so the {role} role does nothing.", role)
+
+
+def _names(nic: PciDevice) -> set[str]:
+    return {nic.card, *nic.interfaces, *nic.rdma_devices}

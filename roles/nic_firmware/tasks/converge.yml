@@ -1,0 +1,23 @@
+---
+- name: Install the firmware tools
+  ansible.builtin.import_role:
+    name: gpudirect.rdma.packages
+    rolespec_validate: false
+  vars:
+    __packages_for: nic_firmware
+    __packages_what: the firmware tools
+
+- name: Put the image on the host
+  ansible.builtin.include_tasks: fetch.yml
+  when: gpudirect_plan.nic_firmware.image is mapping and not ansible_check_mode
+
+- name: Store the cards' settings and firmware for the next boot (with an image, 5 to 40 minutes)
+  gpudirect.rdma.nic_firmware:
+    cards: "{{ gpudirect_plan.nic_firmware.cards }}"
+    settings: "{{ gpudirect_plan.nic_firmware.settings }}"
+    image: "{{ gpudirect_plan.nic_firmware.image.path | default(omit) }}"
+    checksum: "{{ gpudirect_plan.nic_firmware.checksum or omit }}"
+    force: "{{ gpudirect_plan.nic_firmware.force }}"
+  # In the background, so that a dropped connection cannot interrupt a burn.
+  async: "{{ 0 if ansible_check_mode else 14400 }}"
+  poll: 1

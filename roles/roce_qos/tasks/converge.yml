@@ -1,0 +1,35 @@
+---
+- name: Heed what the host shows now
+  ansible.builtin.import_role:
+    name: gpudirect.rdma.plan
+    tasks_from: heed
+  vars:
+    __plan_heeds: roce_qos
+
+- name: Install ethtool
+  ansible.builtin.import_role:
+    name: gpudirect.rdma.packages
+    rolespec_validate: false
+  vars:
+    __packages_for: roce_qos
+    __packages_what: ethtool
+
+- name: Write the ports' QoS, and have it set again whenever a port appears
+  gpudirect.rdma.config_files:
+    files: "{{ gpudirect_plan.roce_qos.wants.files }}"
+
+- name: Set the QoS, now and at every boot
+  gpudirect.rdma.boot_service:
+    name: "{{ gpudirect_plan.roce_qos.wants.boot_service.name }}"
+    description: "{{ gpudirect_plan.roce_qos.wants.boot_service.description }}"
+    script: "{{ gpudirect_plan.roce_qos.wants.boot_service.script }}"
+    after: "{{ gpudirect_plan.roce_qos.wants.boot_service.after }}"
+    before: "{{ gpudirect_plan.roce_qos.wants.boot_service.before }}"
+    run_now: "{{ gpudirect_plan.roce_qos.wants.boot_service.run_now }}"
+
+- name: Give NCCL the traffic class
+  ansible.builtin.import_role:
+    name: gpudirect.rdma.nccl
+    tasks_from: lines
+  vars:
+    __nccl_lines: "{{ gpudirect_plan.roce_qos.wants.lines }}"
