@@ -36,7 +36,7 @@ test-real: $(VENV) ## Debian's real NVIDIA driver, CUDA and DPDK source, and the
 
 test-full: test test-slow ## All of `test`, then packaging and the fault matrices
 
-bench: $(VENV) ## Measure on lab hosts
+bench: $(VENV) programs ## Measure on lab hosts
 	python -m tests.benchmarks
 
 docs: $(VENV) ## Write the pages that are generated from the code

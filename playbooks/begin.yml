@@ -9,5 +9,6 @@
     - name: Put the last run's verdicts away  # noqa: run-once[task] -- the play is linear
       gpudirect.rdma.write_report:
         dest: "{{ gpudirect_report_dir | default(omit) }}"
+        fail_on: "{{ gpudirect_fail_on | default(omit) }}"
         begun: "{{ ansible_play_hosts_all }}"
       run_once: true

@@ -49,6 +49,7 @@ programs() {
     fi
     local program missing=()
     [[ -d /usr/share/fonts/truetype/dejavu ]] || missing+=(fonts-dejavu-core)
+    [[ -x /usr/bin/time ]] || missing+=(time)
     [[ -e /usr/include/infiniband/verbs.h ]] || missing+=(libibverbs-dev libc6-dev)
     [[ -e /usr/include/dpdk/rte_gpudev.h ]] || missing+=(libdpdk-dev)
     for program in "${!package_of[@]}"; do
@@ -56,7 +57,7 @@ programs() {
     done
     ((${#missing[@]} == 0)) || apt_install "${missing[@]}"
     unpack .venv/network ethtool ibsim-utils infiniband-diags iputils-ping libumad2sim0 lldpd mstflint netplan.io \
-        network-manager opensm
+        network-manager opensm prometheus
 }
 
 # Installed, these would start daemons on this machine's own network.

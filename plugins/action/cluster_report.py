@@ -11,7 +11,7 @@ from ..plugin_utils.cluster.verify import results
 from ..plugin_utils.report.document import build
 from ..plugin_utils.report.folder import report_dir
 from ..plugin_utils.report.names import some
-from ..plugin_utils.report.publish import publish
+from ..plugin_utils.report.publish import publish, statuses_to_fail
 
 
 class ActionModule(ActionBase):
@@ -19,7 +19,7 @@ class ActionModule(ActionBase):
 
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         result: dict[str, Any] = super().run(tmp, task_vars)
-        _validated, options = self.validate_argument_spec({"dest": {"type": "raw"}})
+        _validated, options = self.validate_argument_spec({"dest": {"type": "raw"}, "fail_on": {"type": "raw"}})
         # Read here and not passed as options, which would template the log lines that they hold.
         hosts = results.hosts(
             task_vars.get("gpudirect_cluster_nodes", {}),
@@ -27,7 +27,12 @@ class ActionModule(ActionBase):
             task_vars.get("gpudirect_cluster_warnings", []),
         )
         report = build(hosts, datetime.now(timezone.utc), check_mode=self._task.check_mode, proofs=results.PROOFS)
-        result |= publish(report, report_dir(options["dest"]), check_mode=self._task.check_mode)
+        result |= publish(
+            report,
+            report_dir(options["dest"]),
+            check_mode=self._task.check_mode,
+            fail_on=statuses_to_fail(options["fail_on"]),
+        )
         if result["failures"]:
             return {**result, "failed": True, "msg": f"{some(list(result['failures']))} failed; see the table above."}
         return result

@@ -9,6 +9,7 @@ from typing import Any
 from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 
+from ..module_utils.verify.packets import not_run
 from ..plugin_utils.fabric import legs, schedule, signs, verdict
 from ..plugin_utils.fabric import settings as names
 from ..plugin_utils.fabric.describe import chosen_pairs, describe
@@ -16,6 +17,7 @@ from ..plugin_utils.fabric.model import Node
 from ..plugin_utils.facts import from_facts, rebuild
 from ..plugin_utils.inputs.findings import Findings
 from ..plugin_utils.inputs.variables import Settings
+from ..plugin_utils.report.names import some
 
 _OPTIONS = {
     "step": {"type": "str", "required": True, "choices": ["describe", "pair", "prepare", "record", "judge"]},
@@ -46,7 +48,8 @@ class ActionModule(ActionBase):
         everyone = (task_vars["hostvars"][host] for host in task_vars["ansible_play_batch"])
         nodes = [_node(each) for each in everyone if _takes_part(each)]
         pairs = schedule.pair(nodes, options["round"])
-        return {"partners": {host: list(pair) for pair in pairs for host in pair}, "launcher": nodes[0].name}
+        partners = {host: list(pair) for pair in pairs for host in pair}
+        return {"partners": partners, "launcher": nodes[0].name, "busy": [node.name for node in nodes if node.busy]}
 
     def _prepare(self, task_vars: Variables, options: Variables) -> dict[str, Any]:
         host, hostvars = task_vars["inventory_hostname"], task_vars["hostvars"]
@@ -82,11 +85,16 @@ class ActionModule(ActionBase):
             "gbps_per_rank": min(ceilings.values(), default=0),
             "most_ranks": len(ceilings) or 1,
         }
+        checks, last = verdict.checks(node), task_vars["__fabric_round"]
+        # The user's command decides where it runs.
+        if nccl["argv"] and last["busy"] and node.name == last["launcher"]:
+            reason = f"fabric_nccl_command was not run, since it might reach {some(last['busy'])}, where jobs run."
+            checks.append(not_run("nccl_tests", reason))
         return {
-            "checks": [check.to_dict() for check in verdict.checks(node)],
+            "checks": [check.to_dict() for check in checks],
             "bandwidth": verdict.bandwidth(node),
             "pairs": [pair.to_dict() for pair in pairs],
-            "nccl": nccl if nccl["argv"] else None,
+            "nccl": nccl if nccl["argv"] and not last["busy"] else None,
         }
 
     def _settings(self, task_vars: Variables) -> Settings:

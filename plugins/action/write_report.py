@@ -10,9 +10,9 @@ from ansible.plugins.action import ActionBase
 from ..plugin_utils.report.document import begun, build
 from ..plugin_utils.report.files import write
 from ..plugin_utils.report.folder import report_dir
-from ..plugin_utils.report.publish import publish
+from ..plugin_utils.report.publish import publish, statuses_to_fail
 
-_OPTIONS = {"dest": {"type": "raw"}, "begun": {"type": "list"}}
+_OPTIONS = {"dest": {"type": "raw"}, "begun": {"type": "list"}, "fail_on": {"type": "raw"}}
 
 
 class ActionModule(ActionBase):
@@ -22,6 +22,7 @@ class ActionModule(ActionBase):
         result: dict[str, Any] = super().run(tmp, task_vars)
         _validation, options = self.validate_argument_spec(_OPTIONS)
         names = task_vars["ansible_play_hosts_all"]
+        fail_on = statuses_to_fail(options["fail_on"])
         if options["begun"] is not None:
             if not self._task.check_mode:
                 write(begun(map(str, options["begun"]), datetime.now(timezone.utc)), report_dir(options["dest"]))
@@ -33,4 +34,7 @@ class ActionModule(ActionBase):
             dropped_out=set(names) - set(task_vars["ansible_play_hosts"]),
             check_mode=self._task.check_mode,
         )
-        return {**result, **publish(report, report_dir(options["dest"]), check_mode=self._task.check_mode)}
+        return {
+            **result,
+            **publish(report, report_dir(options["dest"]), check_mode=self._task.check_mode, fail_on=fail_on),
+        }

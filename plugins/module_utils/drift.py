@@ -12,6 +12,7 @@ from .changes import Changes
 from .commands import Runner
 from .errors import HostError
 from .kernel import dkms, modules
+from .node import files as node
 from .packages import backend
 from .source_fixes import overrides
 from .survey.tree import Tree
@@ -61,6 +62,14 @@ class _Comparison:
         for path, checksum in copies.items():
             if digests.of_file(Path(path)) != checksum or Path(path).stat().st_mode & 0o077:
                 self._changes.act(path)
+
+    def code(self, folders: Mapping[str, str]) -> None:
+        for path, digest in folders.items():
+            if node.digest(node.sources(Path(path))) != digest:
+                self._changes.act(path)
+
+    def timers(self, names: list[str]) -> None:
+        self.services({"name": names, "started": True})
 
     def boot_service(self, options: Options) -> None:
         wanted = {"state": "present", "after": [], **options, "run_now": self._now and options["run_now"]}

@@ -9,10 +9,8 @@ from ansible.module_utils.basic import AnsibleModule
 
 from .changes import Changes
 from .commands import Runner
-from .errors import HostError
+from .errors import HostError, explain
 from .secrets import hidden
-
-_EVIDENCE_LINES = 15
 
 Job = Callable[[Mapping[str, Any], Runner, Changes], Mapping[str, Any]]
 
@@ -44,16 +42,3 @@ def run_module(module: Any, job: Job) -> None:
         module.fail_json(changed=changes.changed, **explain(HostError(f"{error}.", output=str(error))))
     else:
         module.exit_json(changed=changes.changed, diff=hidden(changes.diffs), **hidden(values))
-
-
-def explain(error: HostError) -> dict[str, Any]:
-    """Return `msg`, `cause`, `fix` and `evidence`. A cause that the raiser named outranks the signature table."""
-    # Not at the top: a module's code is compiled anew in every run, and most runs have nothing to explain.
-    from .diagnosis.engine import diagnose
-
-    cause, fix = error.cause, error.fix
-    evidence = "\n".join(error.output.strip().splitlines()[-_EVIDENCE_LINES:])
-    if cause is None and (findings := diagnose(error.output)):
-        cause, fix, evidence = findings[0]["cause"], findings[0]["fix"], findings[0]["evidence"]
-    message = " ".join(filter(None, (error.message, fix)))
-    return hidden({"msg": message, "cause": cause, "fix": fix, "evidence": evidence})

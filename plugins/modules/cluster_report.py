@@ -13,6 +13,9 @@ description:
   - It runs on the controller.
 author: The gpudirect.rdma maintainers (!UNKNOWN)
 options:
+  fail_on:
+    description: More statuses that count as failures, of V(pending) and V(unproven).
+    type: raw
   dest:
     description: The folder for the files. Unset, it is C(reports) in the current folder.
     type: path

@@ -7,11 +7,14 @@ DOCUMENTATION = r"""
 module: write_report
 short_description: Report on every host in the play
 description:
-  - Prints a short table, and writes C(report.json) and C(report.html) on the controller.
+  - Prints a short table, and writes C(report.json), C(report.html) and C(report.prom) on the controller.
   - Reads what earlier tasks recorded for each host of the play, including those that have since dropped out of it.
     It connects to none of them. Run it with C(run_once), as the role C(gpudirect.rdma.report) does.
 author: The gpudirect.rdma maintainers (!UNKNOWN)
 options:
+  fail_on:
+    description: More statuses that count as failures, of V(pending) and V(unproven).
+    type: raw
   dest:
     description:
       - The folder on the controller. A relative path starts at the folder in which Ansible was started.

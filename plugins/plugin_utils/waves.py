@@ -6,9 +6,9 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ..module_utils.outcome import judge
 from .plan.rollout import CANARIES, MAX_FAILURES
 from .report.names import some
-from .report.outcome import judge
 
 Hosts = Mapping[str, Mapping[str, Any]]
 
@@ -32,9 +32,12 @@ def schedule(waiting: Hosts, fleet_size: int) -> Schedule:
         return Schedule([], 0, 0)
     settings = [plan["rollout"] for plan in waiting.values()]
     # A canary should give its answer soon, which one that has jobs to wait for or may not reboot does not.
-    queue = sorted(
-        waiting, key=lambda name: (bool(waiting[name]["reboot"]["pending"]), waiting[name]["rollout"]["jobs"] > 0)
-    )
+    # Among equals, those that an earlier run drained come before any more are.
+    ranks = {
+        name: (bool(plan["reboot"]["pending"]), plan["rollout"]["jobs"] > 0, not plan["rollout"].get("left_drained"))
+        for name, plan in waiting.items()
+    }
+    queue = sorted(waiting, key=ranks.__getitem__)
     canaries = min(max(int(each["canaries"]) for each in settings), len(queue))
     size = max(min(_count(each["batch"], fleet_size) for each in settings), 1)
     waves = [[name] for name in queue[:canaries]] + [queue[at : at + size] for at in range(canaries, len(queue), size)]
@@ -54,6 +57,8 @@ def reason_to_stop(
             continue
         statuses = {name: _status(hosts[name], name not in in_play) for name in wave}
         lost += [name for name, status in statuses.items() if status not in ("verified", "unproven")]
+        if lost and earlier < order.canaries and hosts[wave[0]].get("__rollout_draining"):
+            return f"its canary {wave[0]} is still draining. Run again once its jobs have ended."
         if lost and earlier < order.canaries:
             return f"its canary {wave[0]} ended {statuses[wave[0]]}. Fix that, or set {CANARIES.name}=0, and run again."
         if len(lost) > order.max_failures:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from tests.lab.settings import PROJECT
 
-# fleet is first, since the peak memory of a child counts what this process held when it forked.
-PARTS = ("fleet", "controller", "hosts", "rollout", "cluster", "dpdk")
+# fleet and node are first, since the peak memory of a child counts what this process held when it forked.
+PARTS = ("fleet", "node", "controller", "hosts", "rollout", "cluster", "dpdk")
 
 
 def main():

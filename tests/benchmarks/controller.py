@@ -1,11 +1,13 @@
 """What large logs and large reports cost the controller."""
 
+import shutil
 import time
 from contextlib import redirect_stdout
 from io import StringIO
 
 from ansible_collections.gpudirect.rdma.plugins.plugin_utils.report.document import build
 from ansible_collections.gpudirect.rdma.plugins.plugin_utils.report.publish import publish
+from playwright.sync_api import sync_playwright
 
 from tests.benchmarks.figure import Figure
 from tests.lab import runs
@@ -26,3 +28,10 @@ def measure(folder):
     with redirect_stdout(StringIO()):
         publish(build(hosts, WHEN), folder, check_mode=False)
     yield Figure("The report of 1,000 hosts: seconds", time.monotonic() - started, 10)
+
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        started = time.monotonic()
+        page.goto((folder / "report.html").as_uri())
+        page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+        yield Figure("Its page in Chromium, until it is drawn: seconds", time.monotonic() - started, 2)

@@ -30,6 +30,7 @@ TAKE_OVER = {
         echo "network: {version: 2, ethernets: {login0: $login}}" >/etc/netplan/50-cloud-init.yaml
         rm /etc/systemd/network/02-login.network""",
     "NetworkManager": f"""
+        printf '[main]\\nno-auto-default=*\\n' >/etc/NetworkManager/conf.d/lab-dhcp.conf
         printf '[keyfile]\\nunmanaged-devices=*,except:interface-name:{RAIL}\\n' >/etc/NetworkManager/conf.d/lab.conf
         systemctl enable NetworkManager""",
 }
@@ -37,7 +38,7 @@ PACKAGES = {"networkd": "", "netplan": "netplan.io", "NetworkManager": "network-
 MANAGEMENT_STATE = f"""
     cat /sys/class/net/{MANAGEMENT}/carrier_changes /sys/class/net/{MANAGEMENT}/mtu; dcb pfc show dev {MANAGEMENT}
     ethtool -a {MANAGEMENT}; ip -o -4 address show dev login0; ip route show default
-    journalctl -b -u systemd-networkd -o cat | grep -c 'login0: .*onfiguring'"""
+    ! grep 'Deleted.*login0' /run/changes"""
 
 
 def machine(create, manager):
@@ -77,6 +78,7 @@ def is_set_up(host):
 @pytest.mark.parametrize("manager", TAKE_OVER)
 def test_the_management_port_survives_every_role(create, site, manager):
     host = machine(create, manager)
+    host.run("systemd-run sh -c 'exec ip -4 monitor address route >/run/changes'; sleep 2")
     before = read(host, MANAGEMENT_STATE)
 
     def roles(*options):

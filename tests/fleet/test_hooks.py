@@ -16,9 +16,9 @@ from tests.cluster.apiserver import until
 from tests.fleet.world import PROJECT
 
 
-def hook(name, folder, environment, timeout=60):
+def hook(name, folder, environment, timeout=60, wait=True):
     """Run one hook's file alone, for the node gpu0. Return whether it succeeded."""
-    plan = {"rollout": {"node": None, "drain_timeout": timeout}}
+    plan = {"rollout": {"node": None, "drain_timeout": timeout, "drain_wait": wait}}
     task = {"include_tasks": str(PROJECT / f"roles/rollout/tasks/{name}.yml")}
     variables = {"gpudirect_plan": plan, "ansible_python_interpreter": sys.executable}
     (folder / "play.yml").write_text(
@@ -81,6 +81,7 @@ def test_slurm_waits_for_the_job_and_resumes_only_its_own_drain(slurm):
     slurm("sbatch", "--wrap=for second in $(seq 300); do [ -e finish ] && break; sleep 1; done")
     until(lambda: slurm.node() == "allocated none", "the job to start")
     assert not slurm.hook("drain", timeout=0)
+    assert slurm.hook("drain", wait=False)
     assert slurm.node() == "draining gpudirect.rdma"
 
     (slurm.folder / "finish").touch()
@@ -120,6 +121,7 @@ def test_kubernetes_evicts_and_lifts_only_its_own_cordon(tmp_path):
 
         # With no kubelet to end it, the evicted pod stays.
         assert (run("drain", timeout=5), cordoned()) == (False, True)
+        assert (run("drain", wait=False), cordoned()) == (True, True)
         assert "deletionTimestamp" in api.get("Pod", "train", "default")["metadata"]
         api.delete(pod)
         assert (run("drain"), cordoned()) == (True, True)

@@ -152,6 +152,7 @@ _RULES: tuple[tuple[str, Rule], ...] = (
     (r".*/modules\.dep", _lines(rb"^[^:]*(nvidia|nouveau|nova|nv_peer|gdrdrv|mlx|/ib_)")),
     (r".*/Module\.symvers", _lines(rb"peer_memory_client")),
     *((path, _lines(kept)) for path, kept in backend.DATABASES.items()),
+    (r".*/libdpdk\.pc", _lines(rb"^Version:")),
     (r"/var/lib/nvidia/log", _lines(rb"^\d+(\.\d+)+$")),
     (r"/var/lib/gpudirect/builds/[\w-]+\.json", _whole),
     # Certificates are public. The keys beside them have no rule.

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from ..checks import Check, failed, passed, skipped
 from ..commands import Result
-from ..entry import explain
-from ..errors import HostError
+from ..errors import HostError, explain
 from ..parsers.nccl_tests import parse
 
 _ID = "nccl_tests"

@@ -38,7 +38,7 @@ def ensure(params: Mapping[str, Any], runner: Runner, changes: Changes) -> dict[
             touched = True
             _take_up(runner, manager, links, released)
             _wait(runner, links)
-            if lost := vital - _vital(runner):
+            if lost := _lost(runner, vital):
                 message = f"With the rails up, {' and '.join(sorted(lost))} went another way, so they were rolled back."
                 raise HostError(message, cause="rails_cut_off", fix="Give the rails networks that nothing else uses.")
     except HostError:
@@ -56,8 +56,16 @@ def _vital(runner: Runner) -> set[str]:
     return {f"{use.what} (over {use.interface})" for use in interfaces.uses(Tree(), runner)}
 
 
+def _lost(runner: Runner, vital: set[str]) -> set[str]:
+    """A reload takes up every newer file, and a daemon-reload has netplan write all anew. A lease takes a moment."""
+    deadline = time.monotonic() + _LINK_SECONDS / 2
+    while (lost := vital - _vital(runner)) and time.monotonic() < deadline:
+        time.sleep(1)
+    return lost
+
+
 def _generate(runner: Runner, changes: Changes, names: list[str]) -> None:
-    """`netplan apply` would restart the management port, and so would networkd on finding its file written anew."""
+    """In scratch space, so that a bad file harms nothing. `netplan apply` would restart every port."""
     with tempfile.TemporaryDirectory() as root:
         for folder in filter(Path.is_dir, map(Path, ("/lib/netplan", "/etc/netplan", "/run/netplan"))):
             shutil.copytree(folder, f"{root}{folder}")

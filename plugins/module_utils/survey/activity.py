@@ -33,14 +33,16 @@ _FOLDERS = ("/boot", "/usr", "/var")
 def read(tree: Tree, runner: Runner | None) -> Activity:
     processes = {pid: tree.text(f"/proc/{pid}/comm") for pid in tree.names("/proc", "[0-9]*")}
     interface = _connection_interface(tree, runner) if runner and tree.live else None
+    jobs = {
+        f"{name} (pid {pid})": minors
+        for pid, name in (processes.items() if tree.exists("/sys/module/nvidia") else ())
+        if name not in _GPU_DAEMONS and (minors := _open_gpus(tree, pid))
+    }
     return Activity(
         connection_interface=interface,
         connection_devices=devices_beneath(tree, interface) if interface else [],
-        gpu_jobs=[
-            f"{name} (pid {pid})"
-            for pid, name in (processes.items() if tree.exists("/sys/module/nvidia") else ())
-            if name not in _GPU_DAEMONS and _uses_gpu(tree, pid)
-        ],
+        gpu_jobs=list(jobs),
+        held_gpus=_held(tree, jobs),
         schedulers=[name for name in _SCHEDULERS if name in processes.values()],
         left_drained=tree.exists(DRAINED_MARKER),
         disks={folder: _disk(folder) for folder in _FOLDERS if tree.live and tree.exists(folder)},
@@ -57,9 +59,21 @@ def devices_beneath(tree: Tree, interface: str) -> list[str]:
     return sorted({*own, *(address for name in lower for address in devices_beneath(tree, name))})
 
 
-def _uses_gpu(tree: Tree, pid: str) -> bool:
+def _open_gpus(tree: Tree, pid: str) -> set[str]:
+    """The minor numbers of their device nodes."""
     targets = (tree.link(f"/proc/{pid}/fd/{number}") or "" for number in tree.names(f"/proc/{pid}/fd"))
-    return any(re.fullmatch(r"/dev/nvidia\d+", target) for target in targets)
+    return {match[1] for target in targets if (match := re.fullmatch(r"/dev/nvidia(\d+)", target))}
+
+
+def _held(tree: Tree, jobs: dict[str, set[str]]) -> dict[str, str]:
+    """Empty where the driver does not tell each GPU's number. Any of them may then be held."""
+    folder = "/proc/driver/nvidia/gpus"
+    held: dict[str, str] = {}
+    for address in tree.names(folder) if jobs else ():
+        if not (minor := re.search(r"Device Minor:\s+(\d+)", tree.text(f"{folder}/{address}/information") or "")):
+            return {}
+        held |= {address.lower(): job for job, minors in jobs.items() if minor[1] in minors}
+    return held
 
 
 def _connection_interface(tree: Tree, runner: Runner) -> str | None:

@@ -13,18 +13,28 @@ from .tree import Tree
 _NODES = "/sys/devices/system/node"
 
 
-def read(tree: Tree) -> Builds:
+def read(tree: Tree, hashes: bool) -> Builds:
     names = [name.removesuffix(".json") for name in tree.names(manifest.FOLDER, "*.json")]
     manifests = {name: manifest.load(tree, name) for name in names}
     return Builds(
         # A capture holds no programs, which is not damage.
         installed={
-            name: Build(found.fingerprint, found.damaged(tree)[:5] if tree.live else [])
+            name: Build(found.fingerprint, found.damaged(tree)[:5] if tree.live and hashes else [])
             for name, found in manifests.items()
         },
         gdrcopy_header=any(tree.exists(f"{prefix}/include/gdrapi.h") for prefix in ("/usr/local", "/usr")),
+        dpdk=_dpdk(tree),
         gdrdrv_node=_gdrdrv_node(tree),
         hugepages_mb=_hugepages_mb(tree),
+    )
+
+
+def _dpdk(tree: Tree) -> str | None:
+    """As its releases are tagged: 26.03, and 25.11.2."""
+    folders = ["lib64", "lib", *(f"lib/{name}" for name in tree.names("/usr/local/lib", "*-linux-gnu"))]
+    texts = (tree.text(f"/usr/local/{folder}/pkgconfig/libdpdk.pc") or "" for folder in folders)
+    return next(
+        (match[1] for text in texts if (match := re.search(r"(?m)^Version: *(\d+\.\d+(\.[1-9]\d*)?)", text))), None
     )
 
 

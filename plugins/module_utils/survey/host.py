@@ -21,12 +21,14 @@ def survey(
     signing_key: tuple[str, str] | None = None,
     owned: Iterable[str] = (),
     network: Collection[str] = NETWORK_PARTS,
+    hashes: bool = True,
 ) -> Survey:
     """Without a runner, modules' versions and this connection's interface stay unknown.
 
     `signing_key` is a private key and its certificate, looked for besides those that DKMS knows.
     `owned` are the files that the roles may have written.
     `network` are the parts of the network to read on a live host.
+    `hashes` is whether to look for damage in what was built, which only a repair needs.
     """
     if not any(tree.exists(folder) for folder in ("/etc", "/proc", "/sys")):
         raise HostError(
@@ -63,7 +65,7 @@ def survey(
         secure_boot=signing,
         software=software.read(tree),
         activity=activity.read(tree, runner),
-        builds=builds.read(tree),
+        builds=builds.read(tree, hashes),
         footprint=footprint.read(tree, owned),
     )
 

@@ -267,6 +267,8 @@ class Activity:
     connection_interface: str | None = None
     connection_devices: list[str] = field(default_factory=list)
     gpu_jobs: list[str] = field(default_factory=list)
+    # A job for each GPU that one holds, by PCI address.
+    held_gpus: dict[str, str] = field(default_factory=dict)
     schedulers: list[str] = field(default_factory=list)
     # Whether a rollout drained the host and has not resumed it.
     left_drained: bool = False
@@ -284,6 +286,8 @@ class Build:
 class Builds:
     installed: dict[str, Build] = field(default_factory=dict)
     gdrcopy_header: bool = False
+    # The version of a DPDK under /usr/local.
+    dpdk: str | None = None
     # Whether /dev/gdrdrv belongs to the loaded module, and is open to all.
     gdrdrv_node: bool = False
     # The pool of default-size hugepages: "all", and each NUMA node's as "node0".

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from .. import nvidia_smi
 from ..checks import Check, failed, passed
 from ..commands import Result, Runner
-from ..entry import explain
-from ..errors import HostError
+from ..errors import HostError, explain
 
 
 @dataclass(frozen=True)

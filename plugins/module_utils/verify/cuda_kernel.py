@@ -74,9 +74,13 @@ def _verdict(host: Host, nvcc: str, faults: dict[str, str]) -> Check:
     # In MIG mode a GPU computes only through its instances, and may have none yet.
     partitioned = {gpu for gpu, (_uuid, _version, mig) in host.listing.rows.items() if mig == "Enabled"}
     empty = tuple(gpu for gpu, fault in faults.items() if gpu in partitioned and "cudaErrorNoDevice" in fault)
-    if broken := tuple(gpu for gpu in faults if gpu not in empty):
+    # A job that came after the survey, or one that a guest or a container cannot see.
+    full = tuple(gpu for gpu, fault in faults.items() if _BUSY.search(fault))
+    if broken := tuple(gpu for gpu in faults if gpu not in empty + full):
         output = "\n".join(f"{gpu}: {faults[gpu]}" for gpu in broken)
         return _failure(f"The kernel did not run correctly on {', '.join(broken)}.", output, broken)
+    if full:
+        return skipped("cuda_kernel", f"A job holds {', '.join(full)}, or its memory.")
     warning = f"In MIG mode with no instance, and so not tried: {', '.join(empty)}."
     if len(empty) == len(host.gpus):
         return skipped("cuda_kernel", warning)
@@ -118,8 +122,6 @@ def _output(result: Result) -> str:
 
 def _failure(summary: str, output: str, devices: tuple[str, ...]) -> Check:
     cause, fix = "cuda_kernel_failed", "Start with any failed driver check. Then look for NVRM lines in dmesg."
-    if _BUSY.search(output):
-        cause, fix = "gpu_busy", "A job holds the GPU or its memory. Verify when it has ended."
     evidence = "\n".join(output.splitlines()[-_EVIDENCE_LINES:])
     failure = failed("cuda_kernel", summary, cause=cause, fix=fix, evidence=evidence, devices=devices)
     return explained(failure, output, _KNOWN_CAUSES)

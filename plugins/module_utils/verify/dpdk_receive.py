@@ -12,8 +12,7 @@ from pathlib import Path
 
 from ..checks import Check, failed, passed, skipped
 from ..commands import Result
-from ..entry import explain
-from ..errors import HostError
+from ..errors import HostError, explain
 from ..topology import Pair
 from ..vendor_tests.gpudev import eal_options
 from .dpdk import why_no_dpdk
@@ -139,7 +138,7 @@ def _together(results: dict[Pair, Check]) -> Check:
     for status in ("fail", "skip"):
         if pairs := [pair for pair, each in results.items() if each.status == status]:
             first = results[pairs[0]]
-            more = f" The same holds for {len(pairs) - 1} more of the {len(results)} pairs." * (len(pairs) > 1)
+            more = f" The evidence has {len(pairs) - 1} more of the {len(results)} pairs." * (len(pairs) > 1)
             summary = f"{pairs[0].name}: {first.summary}{more}"
             devices = tuple(dict.fromkeys(device for pair in pairs for device in (pair.gpu, pair.nic)))
             return replace(

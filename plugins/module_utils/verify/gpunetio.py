@@ -12,8 +12,7 @@ from typing import Any
 
 from .. import topology
 from ..checks import Check, failed, passed, skipped
-from ..entry import explain
-from ..errors import HostError
+from ..errors import HostError, explain
 from ..survey.activity import devices_beneath
 from .host import NEEDS_LIVE_HOST, Host
 from .packets import management_nics, not_run

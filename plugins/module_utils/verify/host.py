@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container, Iterable
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -32,8 +33,11 @@ class Host:
     timeout: float = 120
     # Of each pair that is proven: the Gb/s of a write and of a read, for each kind of memory.
     rates: dict[topology.Pair, dict[str, dict[str, float | None]]] = field(default_factory=dict)
+    # Whether to only read. The plan can ask for that too.
+    passive: bool = False
 
     def __post_init__(self) -> None:
+        self.passive |= self.wanted.get("expect.passive", False)
         self.runner = self.tree.programs(self.runner)
 
     @property
@@ -44,6 +48,18 @@ class Host:
     @cached_property
     def gpus(self) -> list[PciDevice]:
         return topology.own_gpus(self.survey)
+
+    @property
+    def held(self) -> dict[str, str]:
+        """A job for each GPU that one holds."""
+        activity = self.survey.activity
+        return activity.held_gpus or {gpu.address: job for gpu in self.gpus for job in activity.gpu_jobs[:1]}
+
+    def without(self, gpus: Container[str]) -> Host:
+        rest = copy(self)
+        rest.gpus = [gpu for gpu in self.gpus if gpu.address not in gpus]
+        rest.pairs = [pair for pair in self.pairs if pair.gpu not in gpus]
+        return rest
 
     @property
     def named_rails(self) -> list[str]:

@@ -109,7 +109,7 @@ def _small_mtus(host: Host, rails: list[Interface]) -> Iterator[str]:
 
 def _beyond_a_narrow_path(host: Host, rail: Interface, gateway: str | None) -> list[str]:
     """Without a gateway, only hosts that the rail has met can be asked, which may have a small MTU themselves."""
-    if not (host.survey.live and rail.carrier and rail.addresses and rail.mtu and rail.mtu > 1500):
+    if host.passive or not (host.survey.live and rail.carrier and rail.addresses and rail.mtu and rail.mtu > 1500):
         return []
     met = re.findall(r"(?m)^(\S+) lladdr", host.runner.run(["ip", "-4", "neighbor", "show", "dev", rail.name]).stdout)
     source = rail.addresses[0].text.partition("/")[0]

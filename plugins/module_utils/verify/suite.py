@@ -26,6 +26,7 @@ from . import (
     pcie,
     rails,
     roce_qos,
+    versions,
 )
 from .host import NEEDS_LIVE_HOST, Host, addresses
 
@@ -66,6 +67,7 @@ READINGS = (
     Entry("nouveau", driver.nouveau),
     Entry("driver_bound", driver.driver_bound),
     Entry("driver_versions", driver.driver_versions),
+    Entry(versions.ID, versions.check),
     Entry("gpu_health", health.gpu_health),
     Entry("driver_answers", driver.driver_answers, ("driver_bound", "driver_versions", "gpu_health")),
     Entry("fabric_manager", nvswitch.fabric_manager, ("driver_bound",)),
@@ -122,12 +124,30 @@ _SYMPTOMS = (
 def run(host: Host, entries: Iterable[Entry] = READINGS + PROOFS) -> list[Check]:
     done: dict[str, Check] = {}
     for entry in entries:
-        check = _attempt(entry, host)
+        check = _where_idle(entry, host) if entry in PROOFS else _attempt(entry, host)
         beneath = next((done[name] for name in entry.rests_on if done[name].status == "fail"), None)
         if beneath and check.cause in _SYMPTOMS:
             check = replace(check, cause=beneath.cause, fix=beneath.fix)
         done[entry.id] = check
     return list(done.values())
+
+
+def _where_idle(entry: Entry, host: Host) -> Check:
+    """A pass takes every GPU, so with one left to its job the best is a skip."""
+    if host.passive:
+        return skipped(entry.id, "The check is passive, and makes no GPU or NIC work.")
+    held = [gpu for gpu in addresses(host.gpus) if gpu in host.held]
+    if not held:
+        return _attempt(entry, host)
+    reason = f"A job holds {', '.join(held)}: {host.held[held[0]]}."
+    if len(held) == len(host.gpus):
+        return skipped(entry.id, reason)
+    check = _attempt(entry, host.without(held))
+    return (
+        replace(check, status="skip", summary=f"{reason} It passed on the other GPUs.")
+        if check.status == "pass"
+        else check
+    )
 
 
 def _attempt(entry: Entry, host: Host) -> Check:

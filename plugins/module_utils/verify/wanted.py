@@ -4,7 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any
+
+# All that the checks ask of a plan and that stays the same from run to run. A test holds their code to it.
+LASTING = (
+    *(
+        "named",
+        "kernel_args",
+        "rdma_path",
+        "rdma_possible",
+        "rdma_reason",
+        "driver.branch",
+        "driver.flavor",
+        "driver.kind",
+    ),
+    *(f"expect.{name}" for name in ("gpus", "port_gbps", "rdma_devices", "protected_devices", "locked")),
+    *(f"{role}.enabled" for role in ("cuda", "nouveau", "iommu", "gdrcopy", "dpdk_gpudev", "nccl")),
+    *("cuda.home", "cuda.fabric.kind", "cuda.fabric.imex_nodes", "iommu.arguments", "iommu.mode"),
+    *("dpdk_gpudev.hugepages.megabytes", "dpdk_gpudev.hugepages.nodes"),
+    *(f"nic_firmware.{name}" for name in ("enabled", "cards", "settings", "checksum", "force")),
+    *("roce_qos.enabled", "roce_qos.ports", "roce_qos.settings", "rails.enabled", "rails.links"),
+)
 
 
 @dataclass(frozen=True)
@@ -34,3 +55,13 @@ class Wanted:
     @property
     def vgpu(self) -> bool:
         return bool(self.get("driver.kind") == "vgpu")
+
+
+def essentials(plan: Mapping[str, Any]) -> dict[str, Any]:
+    """A plan for a host to keep. The receive checks are left out, since they take a port over."""
+    kept: dict[str, Any] = {}
+    for path in LASTING:
+        *parents, name = path.split(".")
+        if (value := Wanted(plan).get(path)) is not None:
+            reduce(lambda part, key: part.setdefault(key, {}), parents, kept)[name] = value
+    return kept

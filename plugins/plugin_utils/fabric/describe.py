@@ -40,6 +40,11 @@ def describe(name: str, address: str, survey: Survey, abilities: Mapping[str, bo
         login=address,
         routes=[route.network for route in survey.network.routes if not route.network.endswith("/0")],
     )
+    if (jobs := survey.activity.gpu_jobs) and not settings[names.FORCE]:
+        summary = (
+            f"It is left out, because a job holds a GPU: {jobs[0]}. {names.FORCE.name}=true tests it all the same."
+        )
+        return replace(_left_out(node, summary), busy=True)
     if absent := topology.absent(survey, _named(settings)):
         variable = names.DEVICES if settings[names.DEVICES] else expectations.RDMA_DEVICES
         summary = f"{variable.name} names {', '.join(sorted(absent))}, which this host lacks."

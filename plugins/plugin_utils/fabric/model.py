@@ -102,6 +102,8 @@ class Node:
     # Why it has no rails, or no GPU memory: a `summary`, and where that is a failure its `cause` and `fix`.
     obstacle: dict[str, str] | None = None
     transfers: list[Transfer] = field(default_factory=list)
+    # Whether it is left to its jobs.
+    busy: bool = False
     # The address that Ansible uses, and the networks that its main table has a route to, besides the default.
     login: str | None = None
     routes: list[str] = field(default_factory=list)

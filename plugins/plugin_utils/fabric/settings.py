@@ -32,6 +32,7 @@ ADDRESS = optional("fabric_address", values.matching(r"\w[\w.-]*", "a host name 
 DEVICES = optional("fabric_devices", values.list_of(values.matching(r"\w[\w.-]*", "a list of RDMA device names")))
 GID_INDEX: Variable[int | None] = optional("fabric_gid_index", _number(0, 255, int))
 TRAFFIC_CLASS: Variable[int | None] = optional("fabric_traffic_class", _number(0, 255, int))
+FORCE = Variable("fabric_force", values.boolean, False)
 PROGRAM = Variable("fabric_program", values.text, "ib_write_bw")
 PORT: Variable[int] = Variable("fabric_port", _number(1024, 65000, int), 18515)
 MESSAGE_BYTES: Variable[int] = Variable("fabric_message_bytes", _number(1, 2**30, int), 65536)
@@ -46,6 +47,7 @@ VARIABLES: tuple[Variable[Any], ...] = (
     DEVICES,
     GID_INDEX,
     TRAFFIC_CLASS,
+    FORCE,
     PROGRAM,
     PORT,
     MESSAGE_BYTES,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, TypedDict
 
 from . import network, values
@@ -24,11 +25,26 @@ def _devices(value: Any) -> tuple[str, ...]:
     return values.list_of(names)(",".join(value.lstrip("=").split()) if isinstance(value, str) else value)
 
 
+def _firmware(value: Any) -> str:
+    """Tools print NVIDIA's last number with four digits, and release notes without."""
+    version = values.matching(r"\d+(\.\w+){2,3}", "a list of firmware versions, such as 28.39.1002")(
+        str(value).strip("'\" ")
+    )
+    start, _dot, last = version.rpartition(".")
+    return f"{start}.{last.zfill(4)}" if re.fullmatch(r"[1-4]\d\.\d\d", start) else version
+
+
 GPUS = optional("gpudirect_expect_gpus", _count)
 PORT_GBPS = optional("gpudirect_expect_port_gbps", _rate)
 RDMA_DEVICES = optional("gpudirect_rdma_devices", _devices)
 PROTECTED: Variable[tuple[str, ...]] = Variable("gpudirect_protected_devices", network.words(network.nic), ())
-VARIABLES = (GPUS, PORT_GBPS, RDMA_DEVICES, PROTECTED)
+KERNEL = optional(
+    "gpudirect_expect_kernel", values.matching(r"\d+\.\d+[.-][\w.+~-]+", "a kernel as `uname -r` prints it")
+)
+NIC_FIRMWARE: Variable[tuple[str, ...]] = Variable("gpudirect_expect_nic_firmware", network.words(_firmware), ())
+LOCKED = Variable("gpudirect_locked", values.boolean, False)
+PASSIVE = Variable("verify_passive", values.boolean, False)
+VARIABLES = (GPUS, PORT_GBPS, RDMA_DEVICES, PROTECTED, KERNEL, NIC_FIRMWARE, LOCKED, PASSIVE)
 
 
 class Expect(TypedDict):
@@ -36,6 +52,8 @@ class Expect(TypedDict):
     port_gbps: float | None
     rdma_devices: list[str]
     protected_devices: list[str]
+    locked: bool
+    passive: bool
 
 
 def plan(settings: Settings) -> Expect:
@@ -44,7 +62,16 @@ def plan(settings: Settings) -> Expect:
         port_gbps=settings[PORT_GBPS],
         rdma_devices=rails(settings),
         protected_devices=list(settings[PROTECTED]),
+        # Where either cannot be read, the careful reading holds.
+        locked=settings[LOCKED] or LOCKED.name in settings.unread,
+        passive=settings[PASSIVE] or PASSIVE.name in settings.unread,
     )
+
+
+def named(settings: Settings) -> dict[str, str]:
+    """The versions that no role installs."""
+    found = {"kernel": settings[KERNEL], "nic_firmware": " or ".join(settings[NIC_FIRMWARE])}
+    return {name: version for name, version in found.items() if version}
 
 
 def rails(settings: Settings) -> list[str]:

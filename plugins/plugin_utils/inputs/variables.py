@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar, cast
@@ -37,6 +38,7 @@ class Settings:
     def __init__(self, findings: Findings) -> None:
         self._findings = findings
         self._values: dict[str, Any] = {}
+        self.unread: set[str] = set()
 
     def load(self, variables: Iterable[Variable[Any]], given: Mapping[str, Any], *roles: str) -> None:
         for variable in variables:
@@ -47,6 +49,7 @@ class Settings:
                 self._values[variable.name] = variable.read(value)
             except values.BadValueError as error:
                 message = f"{variable.name}={hidden(str(value))} {error}. Correct it, or leave it unset."
+                self.unread.add(variable.name)
                 self._findings.block("bad_value", message, *roles)
 
     def __getitem__(self, variable: Variable[T]) -> T:
@@ -56,5 +59,12 @@ class Settings:
         return variable.name in self._values
 
 
-# Hosts and clusters both heed it.
+def _statuses(value: Any) -> tuple[str, ...]:
+    """The last two fail a run anyway."""
+    words = ",".join(re.findall(r"[^\s,'\"\[\]]+", value)) if isinstance(value, str) else value
+    return values.list_of(values.choice("pending", "unproven", "failed", "unreachable"))(words)
+
+
+# Hosts and clusters both heed these.
 REBOOT = Variable("gpudirect_reboot", values.choice("auto", "never", "force", false="never"), "auto")
+FAIL_ON: Variable[tuple[str, ...]] = Variable("gpudirect_fail_on", _statuses, ())

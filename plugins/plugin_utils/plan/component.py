@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -42,6 +42,10 @@ class Component:
     # The files that it writes whole. Its boot services, builds, module settings and repositories mark themselves.
     owns: tuple[str, ...] = ()
     edits: Edits | None = None
+    # Those of its units that are enabled. A path in `owns` that ends in a slash is a folder.
+    units: tuple[str, ...] = ()
+    # Makes an enabled role's section anew, from all that the checks expect of the host.
+    finish: Callable[[Context, Mapping[str, Any]], Section] | None = None
     # The ids, in module_utils/verify/suite.py, of the checks of its work.
     checks: tuple[str, ...] = ()
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils.survey.model import LoadedModule, ModuleFile, Survey
@@ -130,6 +130,8 @@ class Toolkit:
     home: str
     packages: tuple[str, ...]
     reason: str
+    # A lock's packages with their versions, which take the place of `packages`.
+    exact: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from ...module_utils.survey.model import Survey
 from ..inputs import expectations
 from ..inputs.findings import Finding, Findings
 from ..inputs.names import warn_of_misspelt
-from ..inputs.variables import REBOOT, Settings, Variable
-from . import context, disk, ending, hardware, preflight, reboot, rollout, source_fixes, steps, swap
+from ..inputs.variables import FAIL_ON, REBOOT, Settings, Variable
+from . import context, disk, ending, hardware, pins, preflight, reboot, rollout, source_fixes, steps, swap
 from .context import PROXY, Context, Host, Run
 from .platforms import supported
 from .preflight import Preflight
@@ -24,6 +24,7 @@ from .stack import driver, rdma, toolkit
 from .swap import Swap, Trial
 
 SHARED_VARIABLES: tuple[Variable[Any], ...] = (
+    FAIL_ON,
     *context.VARIABLES,
     *expectations.VARIABLES,
     *hardware.VARIABLES,
@@ -34,20 +35,26 @@ SHARED_VARIABLES: tuple[Variable[Any], ...] = (
 )
 
 
-class Plan(TypedDict):
-    """All that a run knows of a host between tasks. Each role's section is in it too, under the role's name."""
+class Expected(TypedDict):
+    """What the checks read, besides the roles' sections."""
 
-    format: int
-    platform: dict[str, str]
-    hardware: str
     expect: expectations.Expect
-    installed: dict[str, str | None]
-    kernel: str | None
+    named: dict[str, str]
     kernel_args: list[str]
     driver: dict[str, Any]
     rdma_path: str
     rdma_possible: bool
     rdma_reason: str
+
+
+class Plan(Expected):
+    """All that a run knows of a host between tasks. Each role's section is in it too, under the role's name."""
+
+    format: int
+    platform: dict[str, str]
+    hardware: str
+    installed: dict[str, str | None]
+    kernel: str | None
     source_fixes: list[dict[str, str]]
     dkms_overrides: Changed
     moves: list[dict[str, str]]
@@ -57,6 +64,7 @@ class Plan(TypedDict):
     rollout: Rollout
     # What the run leaves to the user, in whole sentences.
     pending: list[str]
+    fail_on: list[str]
     image: bool
     start_now: bool
     proxy: str | None
@@ -86,19 +94,46 @@ def make_plan(survey: Survey, given: Mapping[str, Any], run: Run | None = None) 
     ending.check(given, run, findings)
     ctx = _choose_stack(survey, _settings(given, findings), findings, run)
     sections: Sections = {role: component.plan(ctx) for role, component in COMPONENTS.items()}
+    expected = _expected(ctx, sections)
+    for role, component in COMPONENTS.items():
+        if component.finish and sections[role]["enabled"]:
+            sections = {**sections, role: component.finish(ctx, {**expected, **sections})}
     active = {role: section for role, section in sections.items() if section["enabled"]}
     if run.applied:
         needs = {need for role in run.roles & active.keys() for need in COMPONENTS[role].needs}
         brought = {need for need in needs if COMPONENTS[need].brought_along}
         ctx = replace(ctx, run=replace(run, roles=run.roles | brought, staged=run.staged | brought))
-    plan = _across_roles(ctx, sections, active)
+    plan = _across_roles(ctx, sections, active, expected)
     if plan["blockers"]:
         plan["preflight"]["needed"] = plan["trial"]["needed"] = plan["drift"]["with_checks"] = False
         plan["drift"]["wants"] = {}
     return {**plan, **sections}
 
 
-def _across_roles(ctx: Context, sections: Sections, active: Sections) -> Plan:
+def context_of(survey: Survey, given: Mapping[str, Any]) -> Context:
+    findings = Findings()
+    return _choose_stack(survey, _settings(given, findings), findings, Run(frozenset(), frozenset()))
+
+
+def unreadable(given: Mapping[str, Any]) -> list[str]:
+    findings = Findings()
+    _settings(given, findings)
+    return [blocker.message.removesuffix(" Correct it, or leave it unset.") for blocker in findings.blockers]
+
+
+def _expected(ctx: Context, sections: Sections) -> Expected:
+    return Expected(
+        expect=expectations.plan(ctx.settings),
+        named=pins.plan(ctx, sections),
+        kernel_args=[argument for section in sections.values() for argument in section.get("arguments", [])],
+        driver=asdict(ctx.driver),
+        rdma_path=ctx.rdma.path,
+        rdma_possible=ctx.rdma.possible,
+        rdma_reason=ctx.rdma.reason,
+    )
+
+
+def _across_roles(ctx: Context, sections: Sections, active: Sections, expected: Expected) -> Plan:
     run, had = ctx.run, ctx.family.drivers.installed(ctx)
     staged = [section for role, section in active.items() if role in run.staged]
     questions = preflight.plan(ctx, active)
@@ -114,17 +149,13 @@ def _across_roles(ctx: Context, sections: Sections, active: Sections) -> Plan:
         format=1,
         platform={"family": ctx.family.name, "name": ctx.platform.name},
         hardware=ctx.hardware.in_words(ctx.survey),
-        expect=expectations.plan(ctx.settings),
+        **expected,
+        fail_on=list(ctx.settings[FAIL_ON]),
         installed={
             "driver": f"{had.flavor} {had.version or had.branch}" if had else None,
             "cuda": " and ".join(each.version for each in ctx.survey.software.toolkits) or None,
         },
         kernel=ctx.kernel,
-        kernel_args=[argument for section in sections.values() for argument in section.get("arguments", [])],
-        driver=asdict(ctx.driver),
-        rdma_path=ctx.rdma.path,
-        rdma_possible=ctx.rdma.possible,
-        rdma_reason=ctx.rdma.reason,
         rollout=rollout.plan(ctx, sections, rebooting["needed"] and not rebooting["pending"], bool(pending)),
         pending=pending,
         source_fixes=source_fixes.plan(ctx, sections),

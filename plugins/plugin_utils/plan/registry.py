@@ -27,6 +27,7 @@ _ROLES = (
     "roce_qos",
     "rails",
     "nccl",
+    "node_check",
 )
 
 

@@ -48,7 +48,18 @@ def plan_removal(survey: Survey, given: Mapping[str, Any]) -> dict[str, Any]:
         "builds": sorted(survey.builds.installed),
         "guest_driver": guest_driver,
         "source_fixes": ours.source_fixes,
-        "files": [{"path": path, "content": "", "wanted": False} for path in (*ours.files, *rail_files)],
+        "files": [
+            {"path": path, "content": "", "wanted": False}
+            for path in (*ours.files, *rail_files)
+            if not path.endswith("/")
+        ],
+        "folders": [path for path in ours.files if path.endswith("/")],
+        "units": [
+            unit
+            for each in COMPONENTS.values()
+            for unit in each.units
+            if any(path.endswith(f"/{unit}") for path in ours.files)
+        ],
         "nic_cards": cards,
         # An initramfs may hold the blacklist after its file is gone, as it does when a removal was interrupted.
         "modules": sorted({*ours.modules, *RIVAL_MODULES}),

@@ -7,13 +7,13 @@ from typing import TypedDict
 
 from ...module_utils.survey.activity import DRAINED_MARKER
 from ..inputs import values
-from ..inputs.variables import Variable, optional
+from ..inputs.variables import Variable
 from .context import Context
 from .section import Sections
-from .stack.service import DRAIN_HOOK, DRAINED, RESUME_HOOK, SCHEDULERS, busy, busy_cause
+from .stack.service import DRAIN_HOOK, DRAINED, NODE_NAME, RESUME_HOOK, SCHEDULERS, busy, busy_cause
 
 DRAIN_TIMEOUT = Variable("gpudirect_drain_timeout", values.whole_number, 3600)
-NODE_NAME = optional("gpudirect_node_name", values.matching(r"\w[\w.-]*", "the name of one node"))
+DRAIN_WAIT = Variable("gpudirect_drain_wait", values.boolean, True)
 CANARIES = Variable("gpudirect_canaries", values.whole_number, 1)
 BATCH = Variable(
     "gpudirect_batch",
@@ -23,7 +23,7 @@ BATCH = Variable(
 MAX_FAILURES = Variable(
     "gpudirect_max_failures", values.matching(r"\d+|(\d\d?|100)%", "a number of hosts, or a share such as 10%"), "10%"
 )
-VARIABLES = (DRAINED, DRAIN_HOOK, RESUME_HOOK, DRAIN_TIMEOUT, NODE_NAME, CANARIES, BATCH, MAX_FAILURES)
+VARIABLES = (DRAINED, DRAIN_HOOK, RESUME_HOOK, DRAIN_TIMEOUT, DRAIN_WAIT, NODE_NAME, CANARIES, BATCH, MAX_FAILURES)
 
 
 class Rollout(TypedDict):
@@ -37,6 +37,7 @@ class Rollout(TypedDict):
     left_drained: bool
     marker: str
     drain_timeout: int
+    drain_wait: bool
     node: str | None
     jobs: int
     canaries: int
@@ -83,6 +84,7 @@ def plan(ctx: Context, sections: Sections, reboots: bool, held: bool) -> Rollout
         "left_drained": left_drained,
         "marker": DRAINED_MARKER,
         "drain_timeout": ctx.settings[DRAIN_TIMEOUT],
+        "drain_wait": ctx.settings[DRAIN_WAIT],
         "node": ctx.settings[NODE_NAME],
         "jobs": len(ctx.survey.activity.gpu_jobs),
         "canaries": ctx.settings[CANARIES],

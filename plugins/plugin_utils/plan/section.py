@@ -70,6 +70,9 @@ class Wants(TypedDict, total=False):
     lines: list[Line]
     # Each private file that is copied from the controller, with its source there.
     copies: dict[str, str]
+    # The digest of each folder of our own code.
+    code: dict[str, str]
+    timers: list[str]
     boot_service: BootService
     kernel_modules: KernelModules
     dkms_modules: list[DkmsModule]
@@ -100,6 +103,8 @@ class Section(TypedDict, total=False):
     after_reboot: bool
     # What of its work takes a link down, and so waits for the host's turn.
     bounces: list[str]
+    # The versions that the user named, as module_utils/versions.py calls them.
+    named: dict[str, str]
     # What only the user can do.
     pending: list[str]
     # Its rows in the plan that a person reads, by their labels.

@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
+from ...module_utils import versions
+from ...module_utils.outcome import PROOFS, STATUSES, judge
 from ...module_utils.secrets import hidden
 from ...module_utils.source_fixes.fix import APPLIES
 from ...module_utils.source_fixes.table import FIXES
@@ -15,7 +17,6 @@ from ..facts import from_facts, plain
 from . import cabling, hardware
 from .names import natural
 from .odd import odd_nodes
-from .outcome import PROOFS, STATUSES, judge
 
 FORMAT = 1
 
@@ -46,10 +47,16 @@ def build(
         "format": FORMAT,
         "generated": generated.isoformat(timespec="seconds"),
         "finished": True,
-        "summary": summarise(entries),
-        "odd": odd_nodes(entries) + cabling.hints(entries),
-        "hosts": entries,
+        **of_hosts(entries),
     }
+
+
+def of_hosts(entries: Hosts) -> Report:
+    return {"summary": summarise(entries), "odd": odd_nodes(entries) + cabling.hints(entries), "hosts": entries}
+
+
+def blank_entry() -> dict[str, Any]:
+    return _entry({}, False, False, PROOFS)
 
 
 def summarise(hosts: Hosts) -> dict[str, int]:
@@ -102,12 +109,19 @@ def _entry(variables: Mapping[str, Any], dropped_out: bool, check_mode: bool, pr
         "plan_warnings": plain(plan.get("warnings", [])),
         "source_fixes": _source_fixes(survey),
         "gpu_model": hardware.gpu_model(survey),
+        "machine": hardware.machine(survey),
+        "drifted": [
+            trait.removesuffix("_branch") for trait in versions.differences(survey, plain(plan.get("named", {})))
+        ],
         "traits": hardware.traits(survey) | hardware.network_traits(survey, named),
         "pcie": hardware.pcie_tree(survey),
         "pairs": recorded("pairs", []),
         "nccl_ib_hca": recorded("nccl_ib_hca", None),
         "cables": cabling.cables(survey, named),
         "bandwidth": recorded("bandwidth", []),
+        # The report's folder has the last run, so files.py fills these in.
+        "previous": None,
+        "changes": [],
     }
 
 

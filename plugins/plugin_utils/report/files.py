@@ -1,4 +1,4 @@
-"""The report's files. report.json is always of the last run to begin or end, and no other host's result is lost."""
+"""The report's files. report.json is of the last run to begin or end. The page and the metrics are of every host."""
 
 from __future__ import annotations
 
@@ -6,14 +6,16 @@ import fcntl
 import json
 import os
 from contextlib import ExitStack, suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from . import page
-from .document import FORMAT, Report, summarise
+from ...module_utils import metrics
+from . import history, page
+from .document import FORMAT, Report, blank_entry, of_hosts, summarise
 from .folder import unwritable, write_file
 
-DATA, PAGE, OTHERS = "report.json", "report.html", "report.others.json"
+DATA, PAGE, METRICS, OTHERS = "report.json", "report.html", "report.prom", "report.others.json"
 # Indenting makes the JSON encoder several times slower.
 _MOST_HOSTS_INDENTED = 100
 
@@ -26,31 +28,46 @@ def write(report: Report, folder: Path) -> list[Path]:
             # Some network file systems lock no folder.
             with suppress(OSError):
                 fcntl.flock(lock, fcntl.LOCK_EX)
-            _set_aside(report, folder)
+            earlier = _entries(folder / OTHERS) | _entries(folder / DATA)
+            others = _set_aside(report, earlier, folder)
         except OSError as error:
             raise unwritable(folder / DATA, error) from error
+        report = report | {
+            "hosts": {name: _since(entry, earlier.get(name), report) for name, entry in report["hosts"].items()}
+        }
         _dump(report, folder / DATA)
-        write_file(folder / PAGE, page.render(report))
-    return [folder / DATA, folder / PAGE]
+        own = {
+            name: entry | {"generated": report["generated"], "finished": report["finished"]}
+            for name, entry in report["hosts"].items()
+        }
+        write_file(folder / METRICS, metrics.render(others | own))
+        write_file(folder / PAGE, page.render(report | of_hosts(others | own) if others else report, others.keys()))
+    return [folder / DATA, folder / PAGE, folder / METRICS]
 
 
-def _set_aside(report: Report, folder: Path) -> None:
-    earlier = _entries(folder / OTHERS) | _entries(folder / DATA)
+def _since(entry: dict[str, Any], earlier: dict[str, Any] | None, report: Report) -> dict[str, Any]:
+    last = history.previous(earlier)
+    return entry | {"previous": last, "changes": history.changes(entry, last) if report["finished"] else []}
+
+
+def _set_aside(report: Report, earlier: dict[str, Any], folder: Path) -> dict[str, Any]:
     others = {name: entry for name, entry in earlier.items() if name not in report["hosts"]}
     if others:
         _dump({"format": FORMAT, "summary": summarise(others), "hosts": others}, folder / OTHERS)
     else:
         (folder / OTHERS).unlink(missing_ok=True)
+    return others
 
 
 def _entries(path: Path) -> dict[str, Any]:
-    """Each with the time of its run. A file that is no report holds none."""
+    """Each with the time of its run, and the keys that a release lacked. A file that is no report holds none."""
     with suppress(FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
-        report = json.loads(path.read_bytes())
-        return {
-            name: {"status": entry["status"], "generated": report.get("generated"), **entry}
-            for name, entry in report["hosts"].items()
-        }
+        report, blank = json.loads(path.read_bytes()), blank_entry()
+        run = {"generated": report.get("generated"), "finished": report.get("finished", True)}
+        found = {name: {**blank, "status": entry["status"], **run, **entry} for name, entry in report["hosts"].items()}
+        for entry in found.values():
+            datetime.fromisoformat(entry["generated"])
+        return found
     return {}
 
 

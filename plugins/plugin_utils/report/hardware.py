@@ -6,16 +6,26 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from ...module_utils import versions
 from ...module_utils.network import ports, qos_words, settings
 from ...module_utils.survey.model import PciDevice, Survey
 from ...module_utils.topology import physical_nics
 from ..plan.catalog.gpus import MODELS
+from ..plan.catalog.nics import NIC_MODELS
 from .names import natural
 
 
 def gpu_model(survey: Survey) -> str | None:
     """The model that most of the host's GPUs are."""
     return next((name for name, _count in Counter(map(_gpu_name, survey.gpus)).most_common()), None)
+
+
+def machine(survey: Survey) -> str:
+    """What else must be the same for two hosts to be compared."""
+    nics = Counter(NIC_MODELS.get(nic.device, nic.device) for nic in physical_nics(survey))
+    system = survey.system
+    words = [*(name for name, _count in nics.most_common(1)), system.arch, system.os_id, system.os_version]
+    return " ".join(filter(None, [*words, "guest" * system.guest]))
 
 
 def traits(survey: Survey) -> dict[str, str]:
@@ -25,12 +35,14 @@ def traits(survey: Survey) -> dict[str, str]:
     driver = survey.modules.loaded.get("nvidia")
     names = {name for nic in nics for name in nic.rdma_devices}
     rdma = [device for device in survey.rdma if device.name in names]
+    installed = versions.found(survey)
     found = {
         "gpu_count": str(len(gpus)) if survey.pci_readable else None,
         "gpu_link_width": _distinct(f"x{gpu.link.width}" for gpu in gpus if gpu.link.width),
         "driver": driver.version if driver else "not loaded" if survey.live else None,
         "driver_flavor": driver.flavor if driver else None,
         "cuda": _distinct(toolkit.version for toolkit in survey.software.toolkits),
+        **{part: _distinct(installed.get(part, ())) for part in ("doca", "gdrcopy", "dpdk")},
         "kernel": survey.boot.running_kernel,
         "nic_count": str(len(nics)) if survey.pci_readable else None,
         "nic_link_width": _distinct(f"x{nic.link.width}" for nic in nics if nic.link.width),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import hashlib
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,8 @@ _TEMPLATES = Path(__file__).with_name("templates")
 _MARKS = ("fail", "warn", "pass", "skip")
 
 
-def render(report: Report) -> str:
+def render(report: Report, earlier: Collection[str] = ()) -> str:
+    """The hosts that are `earlier` have their verdicts, and their own `generated`, from other runs."""
     # Our own environment, not Ansible's: values are escaped, and never evaluated as templates.
     environment = Environment(
         loader=FileSystemLoader(_TEMPLATES),
@@ -41,6 +42,9 @@ def render(report: Report) -> str:
         rows[name] = {
             **_row(host),
             "anchor": f"host-{number}",
+            "old": name in earlier,
+            "when": host.get("generated", report["generated"])[:16].replace("T", " "),
+            "causes": list(dict.fromkeys(check["cause"] for check in host["checks"] if check["cause"])),
             "odd": odd_traits[name],
             "drawing": drawing,
             "drawing_number": drawing and drawings.setdefault(drawing, len(drawings)),
@@ -50,6 +54,7 @@ def render(report: Report) -> str:
         report=report,
         hosts=hosts,
         rows=rows,
+        earlier=len(earlier),
         columns=list(dict.fromkeys(check["id"] for host in hosts.values() for check in host["checks"])),
         failures=failures_by_cause(hosts),
         heat=heat.grid(hosts),

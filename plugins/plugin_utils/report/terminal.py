@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 
 from ...module_utils.diagnosis.engine import Finding
 from ...module_utils.diagnosis.table import SIGNATURES
+from ...module_utils.outcome import CLUSTER_PROOF
 from .document import Hosts, Report, failures_by_cause, worst_first
 from .names import ranges, some
-from .outcome import CLUSTER_PROOF
 
 WIDTH = 110
 # Hosts that ended alike share a row once there are more than this many.
@@ -130,8 +130,7 @@ def _pairs(hosts: Hosts) -> Iterator[list[str]]:
 
 def _odd(report: Report) -> Iterator[list[str]]:
     for odd in report["odd"]:
-        others = f"usually {odd['usual']}" if odd["usual"] else "no value is usual"
-        yield note(f"ODD {odd['trait']} on {some(odd['hosts'])}: {odd['value']} ({others})")
+        yield note(f"ODD {odd['trait']} on {some(odd['hosts'])}: {odd['value']} (usually {odd['usual']})")
 
 
 def note(heading: str, *paragraphs: str) -> list[str]:

@@ -16,6 +16,9 @@ argument_specs:
           The toolkit, such as V(12.4), V(12-4) or V(12.4.1). When unset, the one released with the driver, or the last that compiles
           for the GPUs.
         type: raw
+      cuda_toolkit_packages:
+        description: Each package of that toolkit with its exact version, as C(lock.yml) writes them. Unset, the newest update.
+        type: raw
       cuda_driver_pkg:
         description: >-
           The driver, such as V(nvidia-driver-550) or V(nvidia-driver-580-open). When unset, branch 580 in the flavour

@@ -10,6 +10,10 @@ argument_specs:
         description: The share of the ceiling that a pair under one PCIe switch must reach.
         type: raw
         default: 92
+      fabric_force:
+        description: Also test hosts on whose GPUs jobs run, which slows both.
+        type: raw
+        default: false
       fabric_traffic_class:
         description: The type of service on RoCE. Unset, it is C(NCCL_IB_TC) in each host's C(/etc/nccl.conf), or 0.
         type: raw

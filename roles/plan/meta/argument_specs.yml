@@ -30,6 +30,29 @@ argument_specs:
         description: Seconds that the V(slurm) and V(kubernetes) hooks wait for a host's work to end.
         type: raw
         default: 3600
+      gpudirect_drain_wait:
+        description: >-
+          V(false) has those two hooks not wait. A host whose jobs go on stays draining and ends pending, and a later
+          run gives it its turn.
+        type: raw
+        default: true
+      gpudirect_fail_on:
+        description: Statuses that fail the run, besides C(failed) and C(unreachable). V(pending), V(unproven), or both.
+        type: raw
+      gpudirect_locked:
+        description: Whether C(verify.yml) fails a host that lacks a named version, and does not only warn. A lock sets it.
+        type: raw
+        default: false
+      verify_passive:
+        description: Whether the checks only read, and make no GPU or NIC work. A sound host then ends unproven.
+        type: raw
+        default: false
+      gpudirect_expect_kernel:
+        description: The kernel that the host must run, as C(uname -r) prints it. No role installs it.
+        type: raw
+      gpudirect_expect_nic_firmware:
+        description: The firmware versions that the host's RDMA NICs may run.
+        type: raw
       gpudirect_node_name:
         description: The host's name in Slurm or Kubernetes. Unset, it is the inventory's, for Slurm without its domain.
         type: raw

@@ -21,6 +21,13 @@
   register: __remove_firmware
   when: __remove.plan.nic_cards is not none
 
+- name: Stop and disable our other units
+  ansible.builtin.systemd_service:
+    name: "{{ item }}"
+    enabled: false
+    state: "{{ 'stopped' if __remove.plan.systemd else omit }}"
+  loop: "{{ __remove.plan.units }}"
+
 - name: Remove the boot services
   gpudirect.rdma.boot_service:
     name: "{{ item }}"
@@ -115,10 +122,11 @@
     reset: true
   when: __remove.plan.kernel_arguments
 
-- name: Delete our downloads
+- name: Delete our downloads and our code
   ansible.builtin.file:
-    path: "{{ __remove.plan.cache }}"
+    path: "{{ item }}"
     state: absent
+  loop: "{{ [__remove.plan.cache] + __remove.plan.folders }}"
 
 - name: Say what is left
   ansible.builtin.debug:

@@ -3,8 +3,8 @@ argument_specs:
   main:
     short_description: Report on every host in the play
     description:
-      - Prints a table, writes C(report.json) and C(report.html) on the controller, and then fails each host that failed
-        or was unreachable.
+      - Prints a table, writes C(report.json), C(report.html) and C(report.prom) on the controller, and then fails each
+        host that failed, was unreachable, or has a status in C(gpudirect_fail_on).
     options:
       gpudirect_report_dir:
         description: Where results go on the controller. A relative path starts at the current folder.

@@ -10,7 +10,7 @@
     files:
       - path: "{{ gpudirect_plan.rollout.marker }}"
         content: |
-          gpudirect.rdma drained this host, and resumes it in the first run of site.yml that verifies it.
+          gpudirect.rdma drained this host, and resumes it in the first run of site.yml or resume.yml that verifies it.
   when: gpudirect_plan.rollout.resume is string
 
 - name: Run the drain hook

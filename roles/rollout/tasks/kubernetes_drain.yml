@@ -29,5 +29,13 @@
           - --ignore-daemonsets
           - --delete-emptydir-data
           # To kubectl, 0 means for ever.
-          - --timeout={{ gpudirect_plan.rollout.drain_timeout or 1 }}s
+          - --timeout={{ (gpudirect_plan.rollout.drain_timeout or 1) if gpudirect_plan.rollout.drain_wait else 15 }}s
       changed_when: true
+      register: __rollout_evicted
+      failed_when:
+        - __rollout_evicted.rc != 0
+        - gpudirect_plan.rollout.drain_wait or __rollout_evicted.stderr is not search('timeout reached|deadline')
+
+    - name: Do not wait for those that are left
+      ansible.builtin.import_tasks: draining.yml
+      when: __rollout_evicted.rc != 0

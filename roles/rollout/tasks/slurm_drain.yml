@@ -25,6 +25,10 @@
         argv: [squeue, --all, --noheader, --format=%i, "--nodelist={{ __rollout_node }}"]
       changed_when: false
       register: __rollout_slurm_jobs
-      until: __rollout_slurm_jobs is succeeded and __rollout_slurm_jobs.stdout | length == 0
+      until: __rollout_slurm_jobs is succeeded and (__rollout_slurm_jobs.stdout | length == 0 or not gpudirect_plan.rollout.drain_wait)
       retries: "{{ gpudirect_plan.rollout.drain_timeout // 15 + 1 }}"
       delay: 15
+
+    - name: Do not wait for them
+      ansible.builtin.import_tasks: draining.yml
+      when: __rollout_slurm_jobs.stdout | length > 0

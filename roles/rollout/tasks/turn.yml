@@ -8,26 +8,29 @@
       ansible.builtin.include_tasks: drain.yml
       when: __rollout_turn == 'drained'
 
-    - name: Replace what is in use
-      ansible.builtin.include_tasks: replace.yml
-      when: gpudirect_plan.rollout.replaces | length > 0
+    - name: Work on a host that has drained
+      when: __rollout_draining is not defined
+      block:
+        - name: Replace what is in use
+          ansible.builtin.include_tasks: replace.yml
+          when: gpudirect_plan.rollout.replaces | length > 0
 
-    - name: Reboot if what runs is not what is staged
-      ansible.builtin.import_role:
-        name: gpudirect.rdma.reboot
-        rolespec_validate: false
+        - name: Reboot if what runs is not what is staged
+          ansible.builtin.import_role:
+            name: gpudirect.rdma.reboot
+            rolespec_validate: false
 
-    # After the reboot, which would otherwise pass for the power cycle that a card asked for.
-    - name: Run the roles that need the host out of service
-      ansible.builtin.include_role:
-        name: gpudirect.rdma.stage
-        tasks_from: phase
-      vars:
-        __stage_phase: turn
-      when: gpudirect_plan.due.turn | length > 0
+        # After the reboot, which would otherwise pass for the power cycle that a card asked for.
+        - name: Run the roles that need the host out of service
+          ansible.builtin.include_role:
+            name: gpudirect.rdma.stage
+            tasks_from: phase
+          vars:
+            __stage_phase: turn
+          when: gpudirect_plan.due.turn | length > 0
 
-    - name: Verify and resume
-      ansible.builtin.import_tasks: finish.yml
+        - name: Verify and resume
+          ansible.builtin.import_tasks: finish.yml
   rescue:
     - name: Keep the failure for the report
       ansible.builtin.include_role:

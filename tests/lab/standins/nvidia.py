@@ -23,8 +23,8 @@ TOOLKITS = ((11, 8), (12, 2), (12, 4), (12, 5), (12, 6), (12, 8), (12, 9), (13, 
 OLDEST_TOOLKIT = {"ubuntu2204": (11, 8), "ubuntu2404": (12, 5)}
 
 
-def _toolkit(workshop: Workshop, major: int, minor: int) -> Iterator[Path]:
-    home, tag, version = f"usr/local/cuda-{major}.{minor}", f"{major}-{minor}", f"{major}.{minor}.1-1"
+def _toolkit(workshop: Workshop, major: int, minor: int, update: int = 1) -> Iterator[Path]:
+    home, tag, version = f"usr/local/cuda-{major}.{minor}", f"{major}-{minor}", f"{major}.{minor}.{update}-1"
     values = {"MAJOR": major, "MINOR": minor}
     development = {f"{home}/include/{name}": text(f"toolkit/{name}", **values) for name in ("cuda.h", "cuda_runtime.h")}
     development |= {
@@ -88,6 +88,7 @@ def publish(mirror: Path, workshop: Workshop) -> None:
     key, libcuda = Key("cuda"), workshop.library("userspace/libcuda.c", "libcuda.so.1")
     drivers = {release: list(Driver(workshop, libcuda, release).all()) for release in DRIVERS}
     toolkits = {version: list(_toolkit(workshop, *version)) for version in TOOLKITS}
+    toolkits[12, 9] += _toolkit(workshop, 12, 9, update=0)
     dkms = workshop.dkms("1:3.2.1-1ubuntu2")
     # This mft is newer than DOCA's, whose packages insist on their own.
     common = [dkms, workshop.package("mft", "4.35.0.159-1"), workshop.package("nvlsm", "2025.06.6-1")]

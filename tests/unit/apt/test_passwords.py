@@ -6,8 +6,7 @@ import stat
 import pytest
 from ansible_collections.gpudirect.rdma.plugins.module_utils import download
 from ansible_collections.gpudirect.rdma.plugins.module_utils.changes import Changes
-from ansible_collections.gpudirect.rdma.plugins.module_utils.entry import explain
-from ansible_collections.gpudirect.rdma.plugins.module_utils.errors import HostError
+from ansible_collections.gpudirect.rdma.plugins.module_utils.errors import HostError, explain
 from ansible_collections.gpudirect.rdma.plugins.module_utils.secrets import hidden
 
 from tests.unit.apt.standins import Deb

@@ -6,8 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from ansible_collections.gpudirect.rdma.plugins.module_utils.entry import explain
-from ansible_collections.gpudirect.rdma.plugins.module_utils.errors import HostError
+from ansible_collections.gpudirect.rdma.plugins.module_utils.errors import HostError, explain
 
 from tests.unit.bluefield.bench import (
     BUNDLE,

@@ -1,8 +1,8 @@
 """Nodes that are paused, cordoned, stuck or waiting in an upgrade, and what a look at them costs."""
 
 import pytest
+from ansible_collections.gpudirect.rdma.plugins.module_utils.outcome import judge
 from ansible_collections.gpudirect.rdma.plugins.plugin_utils.cluster.verify import results, waiting
-from ansible_collections.gpudirect.rdma.plugins.plugin_utils.report.outcome import judge
 
 from tests.cluster import settled
 from tests.cluster.standins import objects

@@ -64,3 +64,11 @@ def test_a_bad_value_is_named(given):
     findings = Findings()
     Settings(findings).load(names.VARIABLES, given)
     assert findings.blockers[0].message.startswith(*given)
+
+
+def test_a_busy_host_is_left_out_unless_forced(tree):
+    tree.rdma("mlx5_0", NIC).loaded("nvidia").write("proc/7/comm", "train").link("proc/7/fd/3", "/dev/nvidia0")
+    node = described(tree)
+    assert (node.rails, node.busy, [check.status for check in verdict.checks(node)]) == ([], True, ["skip"] * 2)
+    assert "train (pid 7). fabric_force=true" in verdict.checks(node)[0].summary
+    assert len(described(tree, fabric_force="true").rails) == 1

@@ -8,6 +8,7 @@ from typing import get_args, get_type_hints, is_typeddict
 import pytest
 from ansible_collections.gpudirect.rdma.plugins.module_utils.drift import _Comparison
 from ansible_collections.gpudirect.rdma.plugins.module_utils.verify import suite
+from ansible_collections.gpudirect.rdma.plugins.module_utils.verify.wanted import LASTING
 from ansible_collections.gpudirect.rdma.plugins.plugin_utils.plan.planner import Plan
 from ansible_collections.gpudirect.rdma.plugins.plugin_utils.plan.registry import COMPONENTS
 from ansible_collections.gpudirect.rdma.plugins.plugin_utils.plan.section import Wants
@@ -114,6 +115,15 @@ def test_a_component_has_its_role_and_its_checks_and_comes_after_its_needs(role)
     assert set(component.checks) <= {entry.id for entry in suite.READINGS + suite.PROOFS}
     assert all(order.index(need) < order.index(role) for need in component.needs)
     assert {COMPONENTS[need].phase for need in component.needs} <= {"stage", component.phase}
+
+
+def test_a_host_keeps_all_of_the_plan_that_its_checks_read():
+    code = "".join(path.read_text() for path in ROOT.glob("plugins/module_utils/verify/*.py"))
+    read = set(re.findall(r'wanted\.get\(\s*"([\w.]+)"', code))
+    read |= {f"{role}.enabled" for role in re.findall(r'wanted\.(?:requires|turned_off|holds)\("(\w+)"', code)}
+    # These are of one run.
+    assert read - set(LASTING) == {"blockers", "expect.passive", "dpdk_gpudev.receive_probe", "dpdk_gpudev.hugepages"}
+    assert [path for path in LASTING if not in_the_plan(path) and not path.startswith("driver.")] == []
 
 
 def test_every_plan_file_is_registered():

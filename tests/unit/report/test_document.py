@@ -27,11 +27,25 @@ def test_each_odd_node_is_named_for_what_differs_and_nothing_else():
     }
 
 
-def test_two_hosts_that_disagree_are_both_listed():
-    assert odd({"a": host(driver="1"), "b": host(driver="2")}) == {
-        ("a", "driver", "1", None),
-        ("b", "driver", "2", None),
-    }
+@pytest.mark.parametrize("drivers", ["12", "1122", "1112234"])
+def test_it_is_silent_where_no_value_is_usual(drivers):
+    assert odd({f"n{at}": host(driver=driver) for at, driver in enumerate(drivers)}) == set()
+
+
+def test_a_majority_that_has_drifted_does_not_blame_the_good_host():
+    hosts = {"good": host(), "a": host(driver="580.65.06"), "b": host(driver="580.65.06")}
+    assert odd(hosts) == {("good", "driver", "580.95.05", "580.65.06")}
+    assert (
+        odd({name: each | {"gpudirect_plan": {"named": {"driver": "580.95.05"}}} for name, each in hosts.items()})
+        == set()
+    )
+
+
+def test_hosts_with_other_nics_are_not_compared():
+    other = host(firmware="20.43.1014")
+    for nic in other["ansible_facts"]["gpudirect"]["nics"]:
+        nic["device"] = "101b"
+    assert odd({"a": host(), "b": host(), "c": other}) == set()
 
 
 def test_hosts_with_another_gpu_model_are_not_compared():
@@ -61,7 +75,7 @@ def test_the_work_for_each_host_does_not_grow_with_the_fleet(tmp_path):
     def calls_for_each(size):
         hosts = fleet(size)
         with cProfile.Profile() as profile:
-            publish(build(hosts, WHEN), tmp_path, check_mode=False)
+            publish(build(hosts, WHEN), tmp_path / str(size), check_mode=False)
         return pstats.Stats(profile).total_calls / size
 
     assert calls_for_each(250) <= calls_for_each(125) < 20_000

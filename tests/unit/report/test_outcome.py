@@ -1,9 +1,8 @@
 import pytest
 from ansible_collections.gpudirect.rdma.plugins.module_utils.checks import failed, passed, skipped
-from ansible_collections.gpudirect.rdma.plugins.module_utils.entry import explain
-from ansible_collections.gpudirect.rdma.plugins.module_utils.errors import HostError
+from ansible_collections.gpudirect.rdma.plugins.module_utils.errors import HostError, explain
+from ansible_collections.gpudirect.rdma.plugins.module_utils.outcome import judge
 from ansible_collections.gpudirect.rdma.plugins.plugin_utils.report.failure import failed_checks
-from ansible_collections.gpudirect.rdma.plugins.plugin_utils.report.outcome import judge
 
 PROOF = passed("rdma_loopback", "It ran.")
 FAULT = failed("acs", "It is on.", cause="acs_enabled", fix="Clear it.")

@@ -1,16 +1,17 @@
 """Opens the page in Chromium."""
 
 import shutil
+from datetime import timedelta
 
 import pytest
 from ansible_collections.gpudirect.rdma.plugins.module_utils.checks import failed
 from ansible_collections.gpudirect.rdma.plugins.plugin_utils.report.document import build
-from ansible_collections.gpudirect.rdma.plugins.plugin_utils.report.page import render
+from ansible_collections.gpudirect.rdma.plugins.plugin_utils.report.files import write
 from playwright.sync_api import sync_playwright
 
 from tests.unit.report.fleet import WHEN, fleet, host
 
-MARKUP = "</pre></script>\"'><img src=x onerror=alert(1)>{{ 6 * 7 }}&amp;"
+MARKUP = "</pre></noscript></script>\"'><img src=x onerror=alert(1)>{{ 6 * 7 }}&amp;"
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +30,7 @@ def show(browser, tmp_path):
     pages, complaints = [], []
 
     def open_page(hosts, **options):
-        path.write_text(render(build(hosts, WHEN)), encoding="utf-8")
+        write(build(hosts, WHEN), tmp_path)
         page = browser.new_page(**options)
         pages.append(page)
         page.on("console", lambda message: complaints.append(message.text))
@@ -80,6 +81,37 @@ def test_one_host_is_found_among_a_thousand(show):
     assert "28.39.1002" in page.locator(".host:visible .traits .warn").inner_text()
 
 
+def test_a_thousand_hosts_are_filtered_by_keyboard_alone(show):
+    page = show(fleet(1000))
+    assert page.locator(".host").count() == 1
+
+    def shown():
+        return page.locator("#matrix tbody tr:not([hidden]) th").all_inner_texts()
+
+    for key in ("/", "Tab", "f"):
+        page.keyboard.press(key)
+    assert shown() == ["gpu07", "gpu11", "gpu12"]
+    for key in ("Tab", "p"):
+        page.keyboard.press(key)
+    assert shown() == ["gpu07"]
+    for key in ("Home", "/", *"u12"):
+        page.keyboard.press(key)
+    page.keyboard.press("Enter")
+    assert page.locator("#chosen:focus h2", has_text="gpu12 failed").inner_text()
+
+
+def test_the_page_shows_the_whole_fleet_and_what_changed(show, tmp_path):
+    write(build({"a": host(), "b": host()}, WHEN - timedelta(days=3)), tmp_path)
+    page = show({"b": host(failed("acs", "On.", cause="acs_enabled", fix="Clear it."), driver="590.48.01")})
+
+    assert "1 of these 2 verdicts are from earlier runs" in page.locator("header").inner_text()
+    new, old = (" ".join(text.split()) for text in page.locator("#matrix tbody tr").all_inner_texts())
+    assert (new[:25], old[:31]) == ("b failed 2026-12-01 09:30", "a was verified 2026-11-28 09:30")
+    assert page.locator(".host:visible .changes").inner_text() == (
+        "Since 2026-11-28 09:30: verified -> failed; acs now fails with acs_enabled; driver 580.95.05 -> 590.48.01."
+    )
+
+
 def test_text_from_hosts_stays_text(show):
     variables = host(failed(MARKUP, MARKUP, cause=MARKUP, fix=MARKUP, evidence=MARKUP, devices=("0000:23:00.0",)))
     variables["ansible_facts"]["gpudirect"]["nics"][0]["rdma_devices"] = [MARKUP]
@@ -106,4 +138,4 @@ def test_the_fleet_as_hosts_against_rails(show):
     (red, green, _blue), (less_red, more_green, _) = (map(int, colour[4:-1].split(",")) for colour in colours)
     assert (red > green, more_green > less_red) == (True, True)
     assert page.locator("#rails tr", has_text="gpu15").locator(".none").count() == 8
-    assert show({"a": host() | {"gpudirect_bandwidth": []}}).locator("#rails").count() == 0
+    assert show(dict.fromkeys(fleet(16), host() | {"gpudirect_bandwidth": []})).locator("#rails").count() == 0

@@ -98,7 +98,6 @@ FAULTS = [
     ("evidence_unreadable", "gpu_health", lambda s: s.program("dmesg", "exit 1")),
     ("cuda_kernel_failed", "cuda_kernel", lambda s: s.kernel_prints("echo result 32640")),
     ("cuda_kernel_failed", "cuda_kernel", lambda s: s.kernel_prints("exit 0")),
-    ("gpu_busy", "cuda_kernel", lambda s: s.kernel_prints("echo 'CUDA error: cudaErrorDevicesUnavailable'; exit 1")),
     (
         "cuda_lacks_gpu_architecture",
         "cuda_kernel",
@@ -110,7 +109,7 @@ FAULTS = [
 @pytest.mark.parametrize("strict", [False, True])
 def test_a_healthy_host_passes_everything_that_it_has(server, strict):
     checks = server.examine(strict=strict)
-    unused = ("kernel_arguments", "fabric_manager", "memory_errors", "nvlink", "nccl")
+    unused = ("kernel_arguments", "fabric_manager", "memory_errors", "nvlink", "nccl", "named_versions")
     opt_in = ("dpdk_receive", "gpunetio_receive", "nic_firmware", "infiniband", "roce_qos", "rails")
     assert {name: check.status for name, check in checks.items() if check.status != "pass"} == dict.fromkeys(
         unused + opt_in, "skip"

@@ -12,8 +12,7 @@ from ...builds.build import LOG_FOLDER, place_sources
 from ...builds.recipe import Recipe
 from ...changes import Changes
 from ...commands import Result, Runner
-from ...entry import explain
-from ...errors import HostError
+from ...errors import HostError, explain
 from ...kernel import dkms_tree, guest_driver
 from ...kernel.dkms import build_error
 from ...source_fixes import overrides

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from ....module_utils.checks import Check, failed, passed
 from ....module_utils.diagnosis.engine import fix_for
+from ....module_utils.outcome import CLUSTER_PROOF
 from ....module_utils.parsers import perftest
-from ...report.outcome import CLUSTER_PROOF
 from ..api.jobs import OUR_TEST
 from ..api.objects import Object, dig, is_ready, labels_of, name_of
 from ..api.survey import Cluster

@@ -49,6 +49,7 @@ def plan(ctx: Context) -> Cuda:
         home=chosen.home,
         reason=chosen.reason,
         fabric=fabric,
+        named=driver.named(ctx) | toolkit.named(ctx),
     )
     if not section["enabled"]:
         return section
@@ -62,7 +63,7 @@ def plan(ctx: Context) -> Cuda:
     alternative = drivers.alternative(ctx, ctx.driver)
     section |= {
         "repositories": [*ctx.family.repositories.cuda(ctx, chosen.version), drivers.repository(ctx, ctx.driver)],
-        "install": install + ctx.missing(chosen.packages),
+        "install": install + toolkit.to_install(ctx, chosen),
         "remove": drivers.unwanted(ctx, ctx.driver),
         "replaces_driver": drivers.replaces_installed(ctx, ctx.driver) or new_guest,
         "dkms": {

@@ -28,6 +28,7 @@ def plan(ctx: Context) -> DocaOfed:
     )
     if not ctx.rdma.ofed:
         return section
+    section["named"] = {"doca": section["version"]} if ctx.settings.named(doca.VERSION) else {}
     if not doca.offered(ctx):
         message = f"DOCA's repository for {ctx.platform.name} has no address that we know. Set {vendor.DOCA_URL.name}."
         ctx.findings.block("doca_repository_unknown", message, _ROLE)
@@ -62,7 +63,11 @@ def _packages(ctx: Context, storage_modules: list[str]) -> list[str]:
         install = [profile, *ctx.missing(["dkms"]), *others, *filter(software.has, (own, "mft"))]
     if install:
         hint = f"Check {doca.VERSION.name}, {doca.PROFILE.name} and {vendor.DOCA_URL.name}."
-        ctx.resolutions.pick(_ROLE, _ROLE, [Choice(install[0], install)], hint)
+        # A repository that the user names may hold any release.
+        expect = (
+            [{"packages": [profile], "version": f"{doca.version(ctx)}-*"}] if ctx.settings.named(doca.VERSION) else []
+        )
+        ctx.resolutions.pick(_ROLE, _ROLE, [Choice(install[0], install, expect=expect * (profile in install))], hint)
     return install
 
 

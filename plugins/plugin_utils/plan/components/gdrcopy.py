@@ -57,7 +57,13 @@ def plan(ctx: Context) -> Gdrcopy:
         message = "GDRCopy comes from NVIDIA's own packages here, which are left as they are. To have it built from "
         ctx.findings.warn("gdrcopy_packaged", message + f"source, purge {package} and libgdrapi.", ROLE)
         return Gdrcopy(
-            enabled=True, install=[], build=None, dkms=None, missing_now=missing, wants={"boot_service": service}
+            enabled=True,
+            named=UPSTREAM.named(ctx),
+            install=[],
+            build=None,
+            dkms=None,
+            missing_now=missing,
+            wants={"boot_service": service},
         )
     source = UPSTREAM.source(ctx)
     _check_release(ctx, source)

@@ -92,7 +92,8 @@ def plan(ctx: Context) -> Rails:
         )
         ctx.findings.block("rail_missing", message, _ROLE)
     released = [each.name for each in found.interfaces if each.nic in gone]
-    up = [rail for rail in due if rail.active] or released
+    # Under netplan, networkd may look at every other port again too.
+    up = [rail for rail in due if rail.active or manager == "netplan"] or released
     return {
         **nothing,
         "ports": [

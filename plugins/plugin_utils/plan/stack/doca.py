@@ -5,12 +5,11 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from ....module_utils.versions import DOCA_PROFILES as _PROFILES
 from ...inputs import values
 from ...inputs.variables import Variable
 from ..context import KEEP, Host
 from ..platforms.vendor import DOCA_URL as URL
-
-_PROFILES = ("doca-ofed", "doca-networking", "doca-all")
 
 
 def _read_version(value: Any) -> str:

@@ -68,6 +68,13 @@ def is_named(host: Host) -> bool:
     return host.settings.named(PACKAGE) or host.settings.named(VERSION)
 
 
+def named(host: Host) -> dict[str, str]:
+    package, version = host.settings[PACKAGE], host.settings[VERSION]
+    branch = package and package.branch and not version and str(package.branch)
+    found = {"driver": version, "driver_branch": branch, "driver_flavor": package and package.flavor}
+    return {name: value for name, value in found.items() if isinstance(value, str)}
+
+
 def choose(host: Host) -> Driver:
     if host.hardware.vgpu:
         if is_named(host):

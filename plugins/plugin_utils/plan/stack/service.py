@@ -37,6 +37,7 @@ def _hook(value: Any) -> str:
 DRAINED = Variable("gpudirect_drained", values.boolean, False)
 DRAIN_HOOK = optional("gpudirect_drain_hook", _hook)
 RESUME_HOOK = optional("gpudirect_resume_hook", _hook)
+NODE_NAME = optional("gpudirect_node_name", values.matching(r"\w[\w.-]*", "the name of one node"))
 
 
 def busy(activity: Activity, settings: Settings, turn: str | None = None) -> str | None:

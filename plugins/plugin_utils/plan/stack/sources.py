@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, TypedDict
 
+from ....module_utils import versions
 from ....module_utils.builds.archive import CHECKSUM
 from ....module_utils.builds.build import WORK_FOLDER
 from ....module_utils.builds.recipe import Recipe
@@ -94,10 +95,14 @@ class Upstream:
         unknown = archive and checksum and not ctx.settings.named(self.variables[0])
         return Source(None if unknown else version, archive or ctx.mirrored(url), checksum or pin)
 
+    def named(self, ctx: Context) -> dict[str, str]:
+        version, part = self.variables[0], self.title.lower()
+        return {part: ctx.settings[version]} if ctx.settings.named(version) and part in versions.TITLES else {}
+
     def section(self, ctx: Context, source: Source, recipe: Recipe) -> Built:
         title = f"{self.title} {source.version}" if source.version else self.title
         section = build_if_due(ctx, self.role, recipe, title, self.duration)
-        section["version"] = source.version
+        section["version"], section["named"] = source.version, self.named(ctx)
         section["install"] = ctx.missing(ctx.family.packages.needed_by(ctx, self.role))
         if build := section["build"]:
             remote = values.is_url(source.location)

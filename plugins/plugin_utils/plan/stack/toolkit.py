@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from ...inputs import values
 from ...inputs.values import dotted
-from ...inputs.variables import optional
+from ...inputs.variables import Variable, optional
 from ..catalog.releases import CUDA_FLOORS, CUDA_RELEASES, Cuda
 from ..context import KEEP, Driver, Host, Toolkit
 from ..platforms import vendor
@@ -23,25 +25,68 @@ def _read_version(value: Any) -> Cuda:
     return major, minor
 
 
+def _read_packages(value: Any) -> dict[str, str]:
+    expected = "a mapping of packages to their versions in quotes, as lock.yml writes it"
+    if not isinstance(value, Mapping) or not all(isinstance(version, str) for version in value.values()):
+        raise values.BadValueError(f"is not {expected}")
+    read_name, read_version = (
+        values.matching(r"[a-z0-9][a-z0-9.+_-]+", expected),
+        values.matching(r"\d[\w.:+~-]*", expected),
+    )
+    return {read_name(name): read_version(version) for name, version in value.items()}
+
+
 VERSION = optional("cuda_version", _read_version)
-VARIABLES = (VERSION,)
+PACKAGES: Variable[dict[str, str]] = Variable("cuda_toolkit_packages", _read_packages, {})
+VARIABLES = (VERSION, PACKAGES)
 
 
 def choose(host: Host, driver: Driver) -> Toolkit:
     candidates = _candidates(host, driver)
+    if exact := _exact(host):
+        candidates = [replace(candidates[0], exact=exact, reason=f"{PACKAGES.name} names each of its packages.")]
     toolkit = candidates[0]
     if not (host.enabled(_ROLE) and _ROLE in host.run.staged) and (kept := _installed(host, toolkit)):
         return kept
     if kept := _kept(host, driver, toolkit):
         return kept
-    if host.enabled(_ROLE) and host.missing(toolkit.packages):
+    if host.enabled(_ROLE) and to_install(host, toolkit):
         hint = f"Set {VERSION.name} to a release that the repositories hold, or check {vendor.CUDA_URL.name}."
-        choices = [Choice(f"CUDA {dotted(each.version)}", list(each.packages)) for each in candidates]
+        if exact:
+            hint = f"Use a mirror that still holds the versions of {PACKAGES.name}, or write a new lock."
+        choices = [Choice(f"CUDA {dotted(each.version)}", _whole(host, each)) for each in candidates]
         toolkit = candidates[host.resolutions.pick("toolkit", _ROLE, choices, hint)]
     if toolkit is not candidates[0]:
         host.findings.warn("default_cuda_unavailable", toolkit.reason, _ROLE)
     _check(host, driver, toolkit.version)
     return toolkit
+
+
+def to_install(host: Host, toolkit: Toolkit) -> list[str]:
+    if not toolkit.exact:
+        return host.missing(toolkit.packages)
+    return [] if toolkit.exact.items() <= host.survey.software.packages.items() else _whole(host, toolkit)
+
+
+def _whole(host: Host, toolkit: Toolkit) -> list[str]:
+    """The toolkit's own package asks only for its parts' least versions, so a lock names them all."""
+    return [host.family.packages.at_version(*each) for each in toolkit.exact.items()] or list(toolkit.packages)
+
+
+def _exact(host: Host) -> dict[str, str]:
+    given, release = host.settings[PACKAGES], host.settings[VERSION]
+    if given and not (release and host.family.packages.of_toolkit(host, release, given) == given):
+        message = (
+            f"{PACKAGES.name} has packages that are not those of {VERSION.name}. Change both, or delete the first."
+        )
+        host.findings.block("bad_value", message, _ROLE)
+        return {}
+    return given
+
+
+def named(host: Host) -> dict[str, str]:
+    release = host.settings[VERSION]
+    return {"cuda": dotted(release), **host.settings[PACKAGES]} if release else {}
 
 
 def _installed(host: Host, best: Toolkit) -> Toolkit | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ....inputs.values import dotted
 from ...catalog.releases import Cuda
@@ -69,6 +69,19 @@ def _kernel_flavors(host: Host) -> dict[str, str]:
         for name, version in host.survey.software.packages.items()
         if (match := re.fullmatch(r"linux-image-([a-z][a-z0-9.-]*)", name)) and not match[1].startswith("unsigned")
     }
+
+
+def at_version(name: str, version: str) -> str:
+    return f"{name}={version}"
+
+
+def of_toolkit(host: Host, release: Cuda, among: Mapping[str, str]) -> dict[str, str]:
+    """Debian's package holds its parts at its own version. NVIDIA's other libraries and repositories end alike."""
+    parts = (
+        rf"(?!cuda-(repo|compat|runtime|demo)|libcudnn)(cuda|lib(cu|n[pv])|gds-tools)[\w-]*-{release[0]}-{release[1]}"
+    )
+    pattern = "nvidia-cuda-toolkit" if host.platform.own_cuda else parts
+    return {name: among[name] for name in sorted(among) if re.fullmatch(pattern, name)}
 
 
 def toolkit(host: Host, release: Cuda, reason: str) -> Toolkit:

@@ -1,0 +1,10 @@
+---
+- name: Take the hosts out of service, all at once
+  hosts: all
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Drain
+      ansible.builtin.import_role:
+        name: gpudirect.rdma.rollout
+        tasks_from: drain_alone

@@ -1,0 +1,22 @@
+"""Keeps a failing node from new jobs. A drain that is not this command's own is left as it is."""
+
+from __future__ import annotations
+
+from ..commands import Runner
+from ..survey.activity import DRAINED_MARKER
+from ..survey.tree import Tree
+
+_OURS = "gpudirect-check: "
+_SECONDS = 6
+
+
+def follow(runner: Runner, tree: Tree, node: str, causes: str) -> None:
+    listing = ["sinfo", "--all", "--noheader", "--list-reasons", "--format=%E", f"--nodes={node}"]
+    reason = runner.must(listing, timeout=_SECONDS).stdout.strip()
+    update = ["scontrol", "update", f"NodeName={node}"]
+    # Slurm lifts its own "Not responding" as soon as the node answers.
+    if causes and reason != _OURS + causes and (not reason or reason.startswith((_OURS, "Not responding"))):
+        runner.must([*update, "State=DRAIN", f"Reason={_OURS}{causes}"], timeout=_SECONDS)
+    # A rollout that found the node drained counts on it staying so.
+    elif not causes and reason.startswith(_OURS) and not tree.exists(DRAINED_MARKER):
+        runner.must([*update, "State=RESUME"], timeout=_SECONDS)

@@ -1,0 +1,88 @@
+"""The node_check role: gpudirect-check on the host, a proof at each boot, and passive checks on a timer."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from ....module_utils.node import files
+from ....module_utils.verify.wanted import essentials
+from ...inputs import values
+from ...inputs.network import within
+from ...inputs.variables import Variable
+from ..component import Component, role_file
+from ..context import Context
+from ..section import File, Section
+from ..stack.service import NODE_NAME
+
+_ROLE = "node_check"
+_UNITS = "/etc/systemd/system"
+_BOOT, _PASSIVE, _TIMER = "gpudirect-check.service", "gpudirect-check-passive.service", "gpudirect-check-passive.timer"
+
+EXPECT = Variable("node_check_expect", values.choice("found", "plan"), "found")
+MINUTES = Variable("node_check_minutes", within(1, 1440), 5)
+METRICS = Variable(
+    "node_check_metrics",
+    values.matching(r"/[\w./-]+\.prom", "an absolute path that ends in .prom"),
+    "/var/lib/prometheus/node-exporter/gpudirect.prom",
+)
+
+
+class NodeCheck(Section, total=False):
+    code: str
+    timer: str
+
+
+def plan(ctx: Context) -> NodeCheck:
+    return {"enabled": ctx.enabled(_ROLE, default=False)}
+
+
+def finish(ctx: Context, expected: Mapping[str, Any]) -> NodeCheck:
+    given = ctx.settings
+    settings = {
+        "format": 1,
+        "strict": given[EXPECT] == "plan",
+        "metrics": given[METRICS],
+        "node": given[NODE_NAME],
+        "plan": essentials(expected),
+    }
+    units = {
+        name: role_file(_ROLE, name).replace("@MINUTES@", str(given[MINUTES])) for name in (_BOOT, _PASSIVE, _TIMER)
+    }
+    return {
+        "enabled": True,
+        "code": files.CODE,
+        "timer": _TIMER,
+        "shown": {
+            "self-test": f"gpudirect-check proves the host at each boot, and reads it every {given[MINUTES]} minutes"
+        },
+        "wants": {
+            "code": {files.CODE: files.digest(files.own_sources())},
+            "files": [
+                File(
+                    path=files.COMMAND, content=f"#!/usr/bin/python3 -I\n{role_file(_ROLE, 'launch')}", executable=True
+                ),
+                File(path=files.SETTINGS, content=json.dumps(settings, indent=1) + "\n"),
+                *(File(path=f"{_UNITS}/{name}", content=text) for name, text in units.items()),
+            ],
+            "services": {"name": [_BOOT], "started": False},
+            "timers": [_TIMER],
+        },
+    }
+
+
+COMPONENT = Component(
+    plan,
+    (EXPECT, MINUTES, METRICS),
+    phase="booted",
+    finish=finish,
+    owns=(
+        files.COMMAND,
+        files.SETTINGS,
+        f"{files.CODE}/",
+        METRICS.default,
+        *(f"{_UNITS}/{name}" for name in (_BOOT, _PASSIVE, _TIMER)),
+    ),
+    units=(_TIMER, _BOOT),
+)

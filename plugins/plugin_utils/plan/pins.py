@@ -1,0 +1,28 @@
+"""Every version that the user named. One that no role can install is a blocker on a host that lacks it."""
+
+from __future__ import annotations
+
+from ...module_utils import versions
+from ..inputs import expectations
+from .context import Context
+from .section import Sections
+
+
+def plan(ctx: Context, sections: Sections) -> dict[str, str]:
+    expected = expectations.named(ctx.settings)
+    if ctx.kernel and expected.get("kernel", ctx.kernel) != ctx.kernel:
+        message = (
+            f"{expectations.KERNEL.name} is {expected['kernel']}, and this host boots {ctx.kernel} next. "
+            "Install that kernel and make it the default, or change the variable."
+        )
+        ctx.findings.block("kernel_not_as_expected", message, "dkms", "cuda")
+    have = versions.differences(ctx.survey, expected).get("nic_firmware")
+    if have and not (ctx.hardware.image or sections["nic_firmware"].get("checksum")):
+        message = (
+            f"{expectations.NIC_FIRMWARE.name} is {expected['nic_firmware']}, and this host's NICs run {have}. "
+            "Name that firmware in nic_firmware_image, or change the variable."
+        )
+        ctx.findings.block("nic_firmware_not_as_expected", message, "doca_ofed", "rdma_core")
+    return {
+        name: version for section in sections.values() for name, version in section.get("named", {}).items()
+    } | expected

@@ -1,0 +1,49 @@
+"""Exit codes for pipelines, and drains that outlast a run."""
+
+import json
+
+from tests.fleet.world import PROJECT, Fleet, host
+
+JOB = {"gpu_jobs": ["train (pid 7)"]}
+
+
+def test_pending_fails_the_run_only_on_request(tmp_path):
+    fleet = Fleet(tmp_path).add(node=host("staged"))
+    codes = [
+        fleet.run(gpudirect_reboot="never", gpudirect_fail_on=given).rc
+        for given in (None, "unproven", "Pending, unproven")
+    ]
+    assert codes == [0, 0, 2]
+    run = fleet.run(gpudirect_fail_on="pendng")
+    assert (run.rc, run.journal, "did you mean pending?" in run.output) == (2, [], True)
+
+
+def test_drain_and_resume_by_themselves(tmp_path):
+    fleet = Fleet(tmp_path).add(sound=host("converged"), broken=host("converged", fails_at="verify"))
+    run = fleet.run(playbook="drain")
+    assert (run.rc, "Set gpudirect_drain_hook" in run.output) == (2, True)
+    assert fleet.run("--check", playbook="drain", hooks=True).journal == []
+    run = fleet.run(playbook="drain", hooks=True)
+    assert (run.rc, sorted(run.who("drain")), len(run.journal)) == (0, ["broken", "sound"], 2)
+    run = fleet.run(playbook="resume", hooks=True)
+    assert (run.statuses, run.who("resume")) == ({"sound": "verified", "broken": "failed"}, ["sound"])
+    assert [fleet.state(name)["left_drained"] for name in ("sound", "broken")] == [False, True]
+    assert "broken" in fleet.run("--skip-tags=verify", playbook="resume", hooks=True).who("resume")
+
+
+def test_a_later_run_carries_on_where_jobs_outlast_the_first(tmp_path):
+    fleet = Fleet(tmp_path).add(a=host("old", **JOB), b=host("old", **JOB), c=host("old", **JOB))
+    draining = {
+        "import_tasks": str(PROJECT / "roles/rollout/tasks/draining.yml"),
+        "when": "gpudirect_plan.rollout.jobs > 0",
+    }
+    (tmp_path / "drain.yml").write_text(json.dumps([{"raw": "stand-in cordon"}, draining]))
+    run = fleet.run(hooks=True)
+    assert (run.rc, set(run.statuses.values()), run.who("cordon"), run.who("stage")) == (0, {"pending"}, ["a"], [])
+    assert "its canary a is still draining" in run.hosts["b"]["reason"]
+    run = fleet.add(a=fleet.state("a") | {"gpu_jobs": []}).run(hooks=True, gpudirect_batch=1)
+    assert (run.statuses, run.who("resume"), run.who("cordon")) == (
+        {"a": "verified", "b": "pending", "c": "pending"},
+        ["a"],
+        ["a", "b"],
+    )

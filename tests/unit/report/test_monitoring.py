@@ -1,0 +1,127 @@
+"""report.prom and the alert rules under the real promtool, and a folder that several runs have used."""
+
+import json
+import subprocess
+import sys
+from datetime import timedelta
+
+import pytest
+from ansible_collections.gpudirect.rdma.plugins.module_utils.checks import failed
+from ansible_collections.gpudirect.rdma.plugins.plugin_utils.report.document import begun, build
+from ansible_collections.gpudirect.rdma.plugins.plugin_utils.report.files import write
+
+from tests.lab.settings import PROJECT
+from tests.unit.network.hosts import UNPACKED
+from tests.unit.release.checkout import check_out
+from tests.unit.report.fleet import WHEN, fleet, host
+
+RULES = PROJECT / "roles/report/files/alerts.yml"
+ACS = failed("acs", "On.", cause="acs_enabled", fix="Clear it.")
+NASTY = 'a"b\\c\nd} 1 é'
+
+
+def promtool(*arguments, text=None):
+    if not (program := UNPACKED / "usr/bin/promtool").exists():
+        pytest.skip("`make programs` has not unpacked promtool")
+    done = subprocess.run([program, *arguments], input=text, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def samples(folder):
+    lines = (folder / "report.prom").read_text().splitlines()
+    return [line.rpartition(" ")[::2] for line in lines if not line.startswith("#")]
+
+
+def test_the_metrics_are_valid_whatever_the_names_and_messages(tmp_path):
+    twice = [failed("plan", NASTY, cause="x", fix=".").to_dict()] * 2
+    write(build(fleet(16) | {NASTY: {"gpudirect_failures": twice}}, WHEN), tmp_path)
+    promtool("check", "metrics", text=(tmp_path / "report.prom").read_text())
+    found = dict(samples(tmp_path))
+    assert len(found) == len(samples(tmp_path))
+    assert found[r'gpudirect_check_ok{host="a\"b\\c\nd} 1 é",check="plan"}'] == "0"
+    assert found['gpudirect_host_status{host="gpu09",status="pending"}'] == "1"
+    assert found['gpudirect_verdict_timestamp_seconds{host="gpu09"}'] == f"{WHEN.timestamp():.0f}"
+
+
+def test_the_rules_fire_on_what_the_files_say(tmp_path):
+    """Each file is scraped for a while: a run's end, the start of the next on two hosts, and then nothing more."""
+    start = WHEN.fromtimestamp(0, WHEN.tzinfo)
+    hosts = {
+        "sound": host(),
+        "bad": host(ACS),
+        "lost": {"gpudirect_unreachable": "No route."},
+        "waits": {"gpudirect_pending": ["Reboot."]},
+    }
+    write(build(hosts, start), tmp_path)
+    first = dict(samples(tmp_path))
+    write(begun(["sound", "bad"], start + timedelta(minutes=12)), tmp_path)
+    second = dict(samples(tmp_path))
+    series = [
+        {
+            "series": name,
+            "values": (f"{first[name]}x2 " if name in first else "_x3 ")
+            + (f"{second[name]}x600" if name in second else "stale"),
+        }
+        for name in first | second
+        if "bandwidth" not in name and "check_ok" not in name
+    ]
+
+    def firing(at, *alerts):
+        expected = [{"labels": f'{{alertname="Gpudirect{alert}",host="{name}"}}', "value": 1} for alert, name in alerts]
+        return {
+            "expr": 'count by (alertname, host) (ALERTS{alertstate="firing"})',
+            "eval_time": at,
+            "exp_samples": expected,
+        }
+
+    lost, stuck = (
+        ("HostUnreachable", "lost"),
+        [("RunDidNotFinish", "sound"), ("RunDidNotFinish", "bad"), ("HostPending", "waits")],
+    )
+    tests = [
+        firing("5m", ("CheckFailed", "bad"), lost),
+        firing("20m", ("CheckFailed", "bad"), lost),
+        firing("13h", lost, *stuck),
+        firing("49h", lost, *stuck, *(("VerdictStale", name) for name in hosts)),
+    ]
+    case = {"interval": "5m", "input_series": series, "promql_expr_test": tests}
+    (tmp_path / "case.yml").write_text(
+        json.dumps({"rule_files": [str(RULES)], "evaluation_interval": "5m", "tests": [case]})
+    )
+    promtool("check", "rules", RULES)
+    promtool("test", "rules", tmp_path / "case.yml")
+
+
+def run(folder, days, **hosts):
+    write(begun(hosts, WHEN + timedelta(days)), folder)
+    write(build(hosts, WHEN + timedelta(days)), folder)
+    return {name: entry["changes"] for name, entry in json.loads((folder / "report.json").read_text())["hosts"].items()}
+
+
+def test_changes_are_told_across_other_racks_and_a_lost_connection(tmp_path):
+    assert run(tmp_path, 0, a=host(ACS), b=host()) == {"a": [], "b": []}
+    assert run(tmp_path, 1, b=host()) == {"b": []}
+    assert run(tmp_path, 2, a={"gpudirect_unreachable": "No route."}) == {"a": ["failed -> unreachable"]}
+    assert run(tmp_path, 3, a=host(driver="590.48.01")) == {
+        "a": ["unreachable -> verified", "acs passes again", "driver 580.95.05 -> 590.48.01"]
+    }
+    stamps = [int(value) for name, value in samples(tmp_path) if "timestamp" in name]
+    assert sorted(stamps) == [(WHEN + timedelta(days)).timestamp() for days in (1, 3)]
+
+
+def test_the_releases_own_report_joins_the_page(tmp_path):
+    release = check_out(tmp_path / "release")
+    argv = [sys.executable, "-m", "tests.unit.report.fleet", tmp_path]
+    subprocess.run(
+        argv, cwd=release, env={"PYTHONPATH": "collections", "LC_ALL": "C.UTF-8"}, check=True, stdout=subprocess.DEVNULL
+    )
+    assert run(tmp_path, 1, gpu11=host()) == {"gpu11": ["failed -> verified", "acs passes again"]}
+    assert "63 of these 64 verdicts are from earlier runs" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    "text", ["", "[]", '{"hosts": {"a": {"status": "verified"}}}', '{"generated": 7, "hosts": {"a": 7}}']
+)
+def test_a_file_that_is_no_report_is_replaced(tmp_path, text):
+    (tmp_path / "report.json").write_text(text)
+    assert run(tmp_path, 0, b=host()) == {"b": []}
