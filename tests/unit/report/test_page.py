@@ -88,6 +88,7 @@ def test_a_thousand_hosts_are_filtered_by_keyboard_alone(show):
     def shown():
         return page.locator("#matrix tbody tr:not([hidden]) th").all_inner_texts()
 
+    assert (len(shown()), page.locator("#more").inner_text()) == (100, "Show the other 900")
     for key in ("/", "Tab", "f"):
         page.keyboard.press(key)
     assert shown() == ["gpu07", "gpu11", "gpu12"]

@@ -1,21 +1,31 @@
 "use strict";
-const [filter, status, cause] = ["filter", "status", "cause"].map((id) => document.getElementById(id));
+const [filter, status, cause, more] = ["filter", "status", "cause", "more"].map((id) => document.getElementById(id));
 const rows = [...document.querySelectorAll("#matrix tbody tr")].map((row) => ({
   row,
-  text: [...row.cells].map((cell) => cell.textContent).join(" ").toLowerCase(),
+  // The name, the status and the notes.
+  text: [row.cells[0], row.cells[1], row.lastElementChild].map((cell) => cell.textContent).join(" ").toLowerCase(),
   causes: JSON.parse(row.dataset.causes),
 }));
+let most = 100;
 
 function narrow() {
   const words = filter.value.toLowerCase().split(/\s+/);
+  let found = 0;
   for (const { row, text, causes } of rows) {
     const fits = (!status.value || row.dataset.status === status.value) && (!cause.value || causes.includes(cause.value));
-    row.hidden = !(fits && words.every((word) => text.includes(word)));
+    row.hidden = !(fits && words.every((word) => text.includes(word)) && ++found <= most);
   }
-  const shown = rows.filter(({ row }) => !row.hidden).length;
-  document.getElementById("shown").value = shown < rows.length ? `${shown} of ${rows.length} hosts` : "";
+  document.getElementById("shown").value = found < rows.length ? `${found} of ${rows.length} hosts` : "";
+  more.hidden = found <= most;
+  more.textContent = `Show the other ${found - most}`;
 }
 
+narrow();
+document.getElementById("matrix").className = "";
+more.addEventListener("click", () => {
+  most = Infinity;
+  narrow();
+});
 for (const control of [filter, status, cause]) {
   control.hidden = false;
   control.addEventListener("input", narrow);
