@@ -54,7 +54,7 @@ def test_twelve_like_hosts_are_planned_in_one_group(tmp_path):
 def test_an_unreachable_host_is_listed_once(tmp_path):
     run = Fleet(tmp_path).add(down=host("fresh", lost=True), lost=host("staged", lost_at="reboot")).run()
     assert [(entry["status"], entry["checks"]) for entry in run.hosts.values()] == [("unreachable", [])] * 2
-    assert "FAILED run" not in run.output
+    assert (run.rc, "FAILED run" in run.output) == (2, False)
 
 
 def test_a_long_step_says_how_long_it_takes_and_waits_quietly(tmp_path):

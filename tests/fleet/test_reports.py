@@ -17,7 +17,7 @@ def test_an_earlier_verdict_does_not_outlive_the_loss_of_every_host(tmp_path, pl
     fleet = Fleet(tmp_path).add(node=host("converged", drifted=False))
     assert fleet.run(playbook=playbook).statuses == {"node": "verified"}
     run = fleet.add(node=host("converged", drifted=False, lost_at="verify")).run(playbook=playbook)
-    assert (run.rc != 0, run.statuses) == (True, {"node": "unreachable"})
+    assert (run.rc, run.statuses) == (4, {"node": "unreachable"})
     assert not any('"status": "verified"' in path.read_text() for path in (tmp_path / "reports").iterdir())
 
 

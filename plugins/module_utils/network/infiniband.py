@@ -20,6 +20,11 @@ class Link:
     speed: float
     best_speed: float
 
+    @property
+    def lacks_lanes(self) -> bool:
+        """HDR100 and NDR200 are two fast lanes, on ports that would also take four slower ones."""
+        return self.width < self.best_width and not (self.width == 2 and self.speed >= 50)
+
 
 class Fabric:
     def __init__(self, runner: Runner, device: str, port: int) -> None:

@@ -72,7 +72,7 @@ def _loaded(tree: Tree) -> dict[str, LoadedModule]:
     rows = (line.split() for line in tree.lines("/proc/modules"))
     return {
         row[0]: LoadedModule(
-            version=tree.text(f"/sys/module/{row[0]}/version"),
+            version=tree.text(f"/sys/module/{row[0]}/version") or (_banner(tree) if row[0] == "nvidia" else None),
             srcversion=tree.text(f"/sys/module/{row[0]}/srcversion"),
             taint=row[-1].strip("()") if row[-1].startswith("(") else "",
             used_by=[name for name in row[3].split(",") if name not in ("", "-")],
@@ -130,3 +130,9 @@ def _built_for(tree: Tree, folder: str) -> list[str]:
         for kernel in tree.names(folder, "[0-9]*")
         if any(tree.names(f"{folder}/{kernel}/{arch}/module", "*.ko*") for arch in tree.names(f"{folder}/{kernel}"))
     ]
+
+
+def _banner(tree: Tree) -> str | None:
+    """A tree may have been saved without /sys/module."""
+    match = re.search(r"^NVRM version:.*?\s(\d+(?:\.\d+)+)\s", tree.text("/proc/driver/nvidia/version") or "", re.M)
+    return match[1] if match else None

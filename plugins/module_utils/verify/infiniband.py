@@ -28,7 +28,7 @@ def check(host: Host) -> Check:
             dead[rail.nic.address] = device
         meant = (port.rate_gbps or 0) >= host.wanted.get("expect.port_gbps", float("inf"))
         if answers is not None and not meant and (link := fabric.link()):
-            if link.width < link.best_width:
+            if link.lacks_lanes:
                 narrow[rail.nic.address] = (
                     f"{device} has {link.width:g} of the {link.best_width:g} lanes that both ends enable"
                 )

@@ -42,16 +42,20 @@ def check(host: Host) -> Check:
         return skipped(ID, off_plan or "No rail is known to have an IPv4 address.")
     gateways = {link["interface"]: link["gateway"] for link in links if link["gateway"]}
     narrow = [(rail, peer) for rail in rails for peer in _beyond_a_narrow_path(host, rail, gateways.get(rail.name))]
-    for cause, found, fix in _faults(rails, [each for each in narrow if each[1] in gateways.values()]):
-        if found:
-            summary = f"{'; '.join(text for _rail, text in found)}."
-            devices = tuple(dict.fromkeys(rail.nic for rail, _text in found))
-            return failed(ID, summary, cause=cause, fix=fix, evidence=evidence, devices=devices)
     warnings = [
         off_plan,
         *_small_mtus(host, rails),
         *(f"{_narrow(*each)}: check the switches' MTU." for each in narrow),
     ]
+    # Jobs on InfiniBand need no IP, so unless its addresses were asked for, their faults only warn.
+    needs_ip = bool(links) or not all(rail.infiniband for rail in host.rails)
+    for cause, found, fix in _faults(rails, [each for each in narrow if each[1] in gateways.values()]):
+        summary = f"{'; '.join(text for _rail, text in found)}."
+        if found and needs_ip:
+            devices = tuple(dict.fromkeys(rail.nic for rail, _text in found))
+            return failed(ID, summary, cause=cause, fix=fix, evidence=evidence, devices=devices)
+        if found:
+            return Check(ID, "skip", summary, evidence, warning=f"{summary} RDMA-CM and IPoIB suffer from that. {fix}")
     summary = f"Replies leave by their own port on {len(rails)} {'rail' if len(rails) == 1 else 'rails'}."
     return passed(ID, summary, evidence=evidence, warning=" ".join(filter(None, warnings)) or None)
 

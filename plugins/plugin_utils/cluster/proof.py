@@ -31,6 +31,8 @@ class Proof:
     progress: Callable[[str], None]
     # By sender and receiver, in the order in which they ran.
     _results: dict[Pair, Check] = field(default_factory=dict)
+    _met: dict[str, list[str]] = field(default_factory=dict)
+    _script: str = field(default_factory=_SCRIPT.read_text)
 
     def run(self) -> Verdict:
         try:
@@ -56,7 +58,7 @@ class Proof:
         return list(groups.values())
 
     def _partners(self, node: str) -> list[str]:
-        return [receiver for sender, receiver in self._results if sender == node]
+        return self._met.get(node, [])
 
     def _passed(self, node: str, partner: str) -> bool:
         return all(self._results[pair].status == "pass" for pair in ((node, partner), (partner, node)))
@@ -96,11 +98,13 @@ class Proof:
         for sender in started:
             self.api.create(self._pod(sender, names[sender][1], found[sender].evidence))
         found |= self._checks("bandwidth", started, min_gbps=self.test["min_gbps"])
-        self._results |= {(sender, receiver): found[sender] for sender, receiver in pairs}
+        for sender, receiver in pairs:
+            self._results[sender, receiver] = found[sender]
+            self._met.setdefault(sender, []).append(receiver)
 
     def _pod(self, node: str, name: str, *server: str) -> Object:
         pod = self.test["pods"][node]
-        container = {**pod["spec"]["containers"][0], "command": ["sh", "-c", _SCRIPT.read_text(), "rails.sh", *server]}
+        container = {**pod["spec"]["containers"][0], "command": ["sh", "-c", self._script, "rails.sh", *server]}
         return merge(pod, {"metadata": {"name": name}, "spec": {"containers": [container]}})
 
     def _wait(self, judge: str, **arguments: Any) -> Verdict:

@@ -6,7 +6,7 @@ import json
 from typing import Any
 
 from ..inputs import values
-from ..inputs.variables import REBOOT, Variable, optional
+from ..inputs.variables import FAIL_ON, REBOOT, Variable, optional
 from .api.objects import Object
 
 dns_label = values.matching(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", "a name of small letters, digits and dashes")
@@ -88,4 +88,5 @@ VARIABLES: tuple[Variable[Any], ...] = (
     NFD,
     RDMA_PATH,
     REBOOT,
+    FAIL_ON,
 )

@@ -57,6 +57,9 @@ argument_specs:
           DOCA-OFED will run.
         type: raw
         default: auto
+      gpudirect_fail_on:
+        description: Statuses that fail the run, besides C(failed) and C(unreachable). V(pending), V(unproven), or both.
+        type: raw
       gpudirect_reboot:
         description: >-
           V(auto) lets the MIG manager reboot nodes that run no user's pod. V(never) leaves such a node pending.

@@ -6,6 +6,7 @@ import time
 from contextlib import ExitStack
 
 import pytest
+from ansible_collections.gpudirect.rdma.plugins.module_utils.network.infiniband import Link
 
 from tests.unit.network.hosts import UNPACKED, Cabled
 from tests.unit.standins import write_program
@@ -89,3 +90,10 @@ def test_error_counters_warn_and_a_port_that_cannot_be_asked_is_no_pass(tmp_path
     assert host.check("infiniband").status == "skip"
     host.write("sys/class/infiniband/mlx5_0/ports/1/counters/symbol_error", 7)
     assert "mlx5_0 has counted symbol_error 7." in host.check("infiniband").warning
+
+
+@pytest.mark.parametrize(
+    ("width", "speed", "lacks"), [(2, 106.25, False), (2, 53.125, False), (2, 25.78, True), (1, 106.25, True)]
+)
+def test_two_fast_lanes_are_a_whole_link(width, speed, lacks):
+    assert Link(width, 4, speed, speed).lacks_lanes == lacks

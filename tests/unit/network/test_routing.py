@@ -45,9 +45,9 @@ ROUTED_PLAN = {"rails_addresses": "10.{rail}.0.1/31", "rails_gateways": "peer"}
 pytestmark = pytest.mark.usefixtures("real")
 
 
-def examined(folder, script, mtu=9000, **options):
+def examined(folder, script, mtu=9000, link_layer="Ethernet", **options):
     """Whether the other host's ping reaches rail 1, and the check."""
-    host = Cabled(folder)
+    host = Cabled(folder, link_layer=link_layer)
     for name in ("r0", "r1"):
         host.write(f"sys/class/net/{name}/mtu", mtu).write(f"sys/class/net/{name}/carrier", 1)
 
@@ -79,6 +79,11 @@ def examined(folder, script, mtu=9000, **options):
 def test_rails_in_one_subnet_are_judged_by_the_kernel_and_not_by_ping(tmp_path, script, rp_filter, pings, cause):
     answered, check = examined(tmp_path, f"{ONE_SUBNET}{script}set_all rp_filter {rp_filter}")
     assert (answered, check.cause, check.status, check.warning) == (pings, cause, "fail" if cause else "pass", None)
+
+
+def test_ipoib_that_somebody_else_set_up_only_warns(tmp_path):
+    check = examined(tmp_path, ONE_SUBNET, link_layer="InfiniBand")[1]
+    assert (check.status, "Replies from r1's address leave by r0" in check.warning) == ("skip", True)
 
 
 def test_routed_rails_need_their_tables(tmp_path):
