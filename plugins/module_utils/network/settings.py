@@ -62,8 +62,12 @@ def table_of(output: str) -> str:
 
 
 def rows(table: str) -> dict[str, Row]:
-    lines = (line.split() for line in table.splitlines())
-    return {name.rstrip("!"): Row(*(cells * 3)[:3], name.endswith("!")) for name, *cells in lines}  # type: ignore[call-arg,arg-type]
+    """A line has one value where all three are the same, and `!` after the name of what is read-only."""
+    found = {}
+    for name, *cells in map(str.split, table.splitlines()):
+        default, current, next_boot = cells if len(cells) == 3 else cells * 3
+        found[name.rstrip("!")] = Row(default, current, next_boot, name.endswith("!"))
+    return found
 
 
 def stem(name: str) -> str:

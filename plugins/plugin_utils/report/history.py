@@ -10,9 +10,9 @@ Entry = Mapping[str, Any]
 
 def previous(earlier: Entry | None) -> dict[str, Any] | None:
     """A run that has only begun gave no verdict. What a run did not see, the one before still tells."""
+    before: dict[str, Any] = (earlier or {}).get("previous") or {}
     if earlier is None or not earlier.get("finished", True):
-        return earlier and earlier.get("previous")  # type: ignore[return-value]
-    before = earlier.get("previous") or {}
+        return before or None
     judged = {
         check["id"]: check["cause"] if check["status"] == "fail" else None
         for check in reversed(earlier["checks"])

@@ -37,7 +37,8 @@ def test_the_defaults_are_pinned_and_follow_the_mirror(host):
 
 @pytest.mark.parametrize("typed", [26.03, "v26.03", " 26.03.0"])
 def test_a_version_works_as_typed(host, typed):
-    assert make_plan(host, {"dpdk_gpudev_version": typed})["dpdk_gpudev"] == make_plan(host, {})["dpdk_gpudev"]
+    expected = make_plan(host, {})["dpdk_gpudev"] | {"named": {"dpdk": "26.03"}}
+    assert make_plan(host, {"dpdk_gpudev_version": typed})["dpdk_gpudev"] == expected
 
 
 def test_a_whole_and_current_build_fetches_nothing(host):

@@ -74,5 +74,5 @@ def test_a_roles_spec_holds_the_planners_variables_and_defaults(role):
     for variable in variables:
         documented = spec[variable.name].get("default")
         assert (variable.read(documented) if documented is not None else None) == (
-            variable.default if variable.default not in ((), {}) else None
+            variable.default if variable.default not in ((), {}) or documented is not None else None
         )

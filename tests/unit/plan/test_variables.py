@@ -64,7 +64,9 @@ def test_other_roles_variables_get_no_warning(host):
 
 
 def test_no_variable_or_result_of_any_role_gets_a_warning(host):
-    texts = (path.read_text() for pattern in ("roles/*/*/*.yml", "playbooks/*.yml") for path in ROOT.glob(pattern))
+    paths = (path for pattern in ("roles/*/*/*.yml", "playbooks/*.yml") for path in ROOT.glob(pattern))
+    # The alert rules name metrics.
+    texts = (path.read_text() for path in paths if path.parent.name != "files")
     names = {name for text in texts for name in re.findall(r"(?<![\w.])gpudirect_\w+", text)}
     names |= {name for options in SPECS.values() for name in options}
     assert {"gpudirect_plan", "gpudirect_kubeconfig", "fabric_seconds"} <= names
