@@ -98,7 +98,7 @@ def _netplan(path: str, text: str, ports: list[_Port]) -> Iterator[Claim]:
                 # Only stanzas of one name are merged. Of two, the one that sorts first takes the port.
                 rival = None if key == port.name else f"the stanza {key}"
                 other = _DHCP if _on(stanza.get("dhcp4")) else _ENSLAVED if key in members else rival
-                listed = [each if isinstance(each, str) else next(iter(each)) for each in stanza.get("addresses", ())]
+                listed = [each if isinstance(each, str) else min(each) for each in stanza.get("addresses", ())]
                 yield Claim(path, port.name, listed, _number(stanza.get("mtu")), other)
     except Exception as error:  # YAML's own errors, and whatever comes of a file with another shape.
         why = f"it is not valid: {type(error).__name__}" if yaml else "this Python has no PyYAML"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ipaddress
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from ..commands import Runner
 from ..survey.activity import devices_beneath, ssh_connection
@@ -95,8 +96,19 @@ def uses(tree: Tree, runner: Runner | None) -> list[Use]:
         found += [
             (what, _device(runner, ["ip", "route", "get", peer]), peer) for peer, what in dict(_servers(tree)).items()
         ]
+    else:
+        found += [(what, _by_the_table(routes(tree), peer), peer) for peer, what in dict(_servers(tree)).items()]
     found += [("a default route", name, None) for name in dict.fromkeys(defaults)]
     return [Use(what, name, devices_beneath(tree, name), peer) for what, name, peer in found if name]
+
+
+def _by_the_table(table: list[Route], peer: str) -> str | None:
+    """For a saved tree, which has no kernel to ask."""
+    with suppress(ValueError):
+        ways = {ipaddress.ip_network(route.network, strict=False): route.interface for route in table}
+        fitting = (network for network in ways if ipaddress.ip_address(peer) in network)
+        return ways[max(fitting, key=lambda network: network.prefixlen)]
+    return None
 
 
 def _servers(tree: Tree) -> Iterator[tuple[str, str]]:

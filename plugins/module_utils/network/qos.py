@@ -137,7 +137,7 @@ def _text(path: str) -> str | None:
 def _output(argv: list[str]) -> str | None:
     done = subprocess.run(["timeout", "30", *argv], capture_output=True, text=True, check=False)
     if done.returncode and "show" not in argv:
-        print(f"{' '.join(argv[:7])}: {done.stderr.strip()}", file=sys.stderr)
+        sys.stderr.write(f"{' '.join(argv[:7])}: {done.stderr.strip()}\n")
     return None if done.returncode else done.stdout
 
 
@@ -154,7 +154,7 @@ def _attempt(address: str, wanted: Mapping[str, str]) -> str | None:
         if state.get("dcbx") == "firmware":
             return "the firmware owns DCBX"
         port.change(wanted, names)
-        print(f"{address}: set {', '.join(names)}")
+        sys.stdout.write(f"{address}: set {', '.join(names)}\n")
         names = differences(port.state(), wanted)
     return f"{', '.join(names)} did not change" if names else None
 
@@ -173,5 +173,5 @@ def main(settings: str) -> int:
                     faults[address] = str(error)
             if not (faults := {address: fault for address, fault in faults.items() if fault}):
                 return 0
-    print("\n".join(f"{address}: {fault}" for address, fault in faults.items()), file=sys.stderr)
+    sys.stderr.writelines(f"{address}: {fault}\n" for address, fault in faults.items())
     return 1

@@ -88,7 +88,7 @@ def main(argv: Sequence[str]) -> int:
     code = (
         CRITICAL if entry["status"] == "failed" else OK if options.passive or entry["status"] == "verified" else WARNING
     )
-    print(json.dumps(entry, indent=1) if options.json else _table(entry, code), flush=True)
+    sys.stdout.write((json.dumps(entry, indent=1) if options.json else _table(entry, code)) + "\n")
     return code if _tell(entry, tree, settings, options) else max(code, WARNING)
 
 
@@ -165,6 +165,6 @@ def _tell(entry: dict[str, Any], tree: Tree, settings: dict[str, Any], options: 
         if options.metrics:
             Changes(check_mode=False).write(tree.locate(settings["metrics"]), metrics.render({entry["host"]: entry}))
     except (HostError, OSError) as error:
-        print(f"gpudirect-check: {error} {getattr(error, 'output', '')}".strip(), file=sys.stderr)
+        sys.stderr.write(f"gpudirect-check: {error} {getattr(error, 'output', '')}\n")
         return False
     return True

@@ -51,7 +51,7 @@ def render(found: Mapping[str, tuple[list[str], Lock]], folder: Path) -> Iterato
         rows = [(name, *(variables.get(name, "-") for variables in flat)) for name in names]
         shown = [row for row in rows if len(set(row[1:])) > 1]
     else:
-        shown = [(name, flat[0][name]) for name in names if name in next(iter(found.values()))[1].variables]
+        shown = [(name, flat[0][name]) for name in names if name in found["lock.yml"][1].variables]
     yield from aligned([("", *found), ("hosts", *(ranges(hosts) for hosts, _lock in found.values())), *shown[:20]])
     yield from (f"{file}: {text}" for file, (_hosts, lock) in found.items() for text in lock.notes)
     yield from ("", f"Use it with -e @{folder / 'lock.yml'}, or copy it to group_vars.")

@@ -98,6 +98,12 @@ def test_a_card_in_use_is_left_alone_by_every_role_and_keeps_its_number(tmp_path
     assert "carries a default route" in message(plan, "nic_protected")
 
 
+def test_a_saved_tree_shows_its_storage_by_its_routes(tmp_path):
+    host = Cabled(tmp_path).route("eth0").route("r0", "0000050A", "00FFFFFF", "0001")
+    plan = host.write("proc/mounts", "nas:/home /home nfs4 rw,addr=10.5.0.1 0 0\n").plan(**SHORT)
+    assert "carries the mount /home, over r0" in message(plan, "nic_protected")
+
+
 def test_naming_a_card_frees_it_but_for_the_port_in_use(tmp_path):
     host = stacked(Cabled(tmp_path, functions=2), "r0b")
     assert host.plan(gpudirect_rdma_devices="mlx5_0,mlx5_1", **ALL_ROLES)["roce_qos"]["ports"] == [nic_at(0), nic_at(1)]

@@ -12,6 +12,8 @@ import yaml
 from ....module_utils.network import files, routing
 from ..section import File
 
+# What the kernel keeps of a parent's name in a partition's.
+PARENT_LETTERS = 10
 _HEADER = "# Managed by gpudirect.rdma.\n"
 
 
