@@ -12,7 +12,7 @@ export PYTHONWARNINGS := ignore:DSA is deprecated
 VENV := .venv/installed
 NEWEST_KERNELS := tests/faults/test_newest_kernels.py
 # These need both of the lab's places. The other slow tests take one at most, and run two at a time.
-TWO_HOSTS := tests/faults/test_fabric.py tests/faults/test_lost_host.py tests/faults/test_rails.py
+TWO_HOSTS := tests/faults/test_fabric.py tests/faults/test_lost_host.py tests/faults/test_nccl.py tests/faults/test_rails.py
 # The cluster roles' modules must resolve, or ansible-lint cannot check their tasks.
 WITH_KUBERNETES = kubernetes=$$(python -m tests.cluster.tools collections) && \
 	ANSIBLE_COLLECTIONS_PATH="$$ANSIBLE_COLLECTIONS_PATH:$$kubernetes"

@@ -20,6 +20,7 @@ build_ignore:
   - context
   - execution-environment.yml
   - inventory
+  - inventory-nccl
   - molecule
   - playbooks/collections
   - pyproject.toml

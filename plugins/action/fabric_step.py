@@ -9,8 +9,9 @@ from typing import Any
 from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 
+from ..module_utils.checks import Check
 from ..module_utils.verify.packets import not_run
-from ..plugin_utils.fabric import legs, schedule, signs, verdict
+from ..plugin_utils.fabric import legs, members, schedule, signs, verdict
 from ..plugin_utils.fabric import settings as names
 from ..plugin_utils.fabric.describe import chosen_pairs, describe
 from ..plugin_utils.fabric.model import Node
@@ -77,15 +78,11 @@ class ActionModule(ActionBase):
 
     def _judge(self, task_vars: Variables, _options: Variables) -> dict[str, Any]:
         node, settings = _node(task_vars), self._settings(task_vars)
-        pairs = chosen_pairs(from_facts(task_vars["ansible_facts"]["gpudirect"]), settings)
-        ceilings = {(rail.device, rail.port): rail.ceiling_gbps or 0 for rail in node.rails}
-        nccl = {
-            "argv": settings[names.NCCL_COMMAND],
-            "min_busbw": settings[names.NCCL_MIN_BUSBW] or 0,
-            "gbps_per_rank": min(ceilings.values(), default=0),
-            "most_ranks": len(ceilings) or 1,
-        }
+        survey = from_facts(task_vars["ansible_facts"]["gpudirect"])
+        nccl = {"argv": settings[names.NCCL_COMMAND], **members.floor(node, settings)}
         checks, last = verdict.checks(node), task_vars["__fabric_round"]
+        if isinstance(member := members.join(node, survey, checks, settings), Check):
+            checks.append(member)
         # The user's command decides where it runs.
         if nccl["argv"] and last["busy"] and node.name == last["launcher"]:
             reason = f"fabric_nccl_command was not run, since it might reach {some(last['busy'])}, where jobs run."
@@ -93,7 +90,8 @@ class ActionModule(ActionBase):
         return {
             "checks": [check.to_dict() for check in checks],
             "bandwidth": verdict.bandwidth(node),
-            "pairs": [pair.to_dict() for pair in pairs],
+            "pairs": [pair.to_dict() for pair in chosen_pairs(survey, settings)],
+            "member": asdict(member) if isinstance(member, members.Member) else None,
             "nccl": nccl if nccl["argv"] and not last["busy"] else None,
         }
 

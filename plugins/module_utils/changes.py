@@ -43,9 +43,10 @@ class Changes:
         mode = 0o600 if private else 0o755 if executable else 0o644
         return self.write(path, content, mode) if wanted else self.remove(path)
 
-    def keep_secret(self, path: str | Path, content: str) -> bool:
-        """Write a file that only its owner may read and no diff shows. With no content, remove it."""
-        return self._change(Path(path), _File(content.encode(), 0o600) if content else None, secret=True)
+    def keep_secret(self, path: str | Path, content: str, mode: int = 0o600) -> bool:
+        """Write a file that no diff shows. With no content, remove it."""
+        data = content.encode(errors="surrogateescape")
+        return self._change(Path(path), _File(data, mode) if content else None, secret=True)
 
     def act(self, description: str) -> bool:
         """Record a change that is not a file's content. Return whether to carry it out."""

@@ -5,10 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
+from .containers.model import TOOLKIT
 from .survey.model import Survey
 from .topology import physical_nics
 
 DOCA_PROFILES = ("doca-ofed", "doca-networking", "doca-all")
+# The library, and its headers.
+NCCL = ("libnccl2", "libnccl-dev")
 TITLES = {
     "driver": "the driver",
     "driver_branch": "the driver's branch",
@@ -17,6 +20,8 @@ TITLES = {
     "doca": "DOCA",
     "gdrcopy": "GDRCopy",
     "dpdk": "DPDK",
+    "nccl": "NCCL",
+    "container_toolkit": "the container toolkit",
     "kernel": "the kernel",
     "nic_firmware": "the NICs' firmware",
 }
@@ -37,6 +42,8 @@ def found(survey: Survey) -> dict[str, list[str]]:
         "doca": re.findall(r"^\d+\.\d+\.\d+", next(filter(None, map(software.packages.get, DOCA_PROFILES)), "")),
         "gdrcopy": [each.version for each in survey.modules.dkms if each.name == "gdrdrv"],
         "dpdk": [survey.builds.dpdk] if survey.builds.dpdk else [],
+        "nccl": [software.packages[name] for name in NCCL[:1] if name in software.packages],
+        "container_toolkit": sorted({software.packages[name] for name in TOOLKIT if name in software.packages}),
     }
     running = {
         "driver": [driver.version] if driver and driver.version else [],
@@ -60,9 +67,24 @@ def differences(survey: Survey, named: Mapping[str, str]) -> dict[str, str]:
     parts, packages, wrong = found(survey), survey.software.packages, {}
     for name, wanted in named.items():
         have = parts.get(name) if name in TITLES else [packages[name]] if name in packages else [] if packages else None
-        # A host may have several toolkits, and a fleet several kinds of card.
-        if have is not None and not (
-            set(have) <= set(wanted.split(" or ")) if name == "nic_firmware" else wanted in have
-        ):
+        if have is not None and not _meets(name, have, wanted):
             wrong[name] = " and ".join(have) or "missing"
     return wrong
+
+
+def is_build_of(version: str, release: str) -> bool:
+    """2.27.5-1+cuda12.9 is one of 2.27.5, and of 2.27.5-1."""
+    return version == release or version.startswith((f"{release}-", f"{release}+"))
+
+
+def cuda_of_nccl(version: str) -> int | None:
+    """The major release. A distribution's own build names none."""
+    match = re.search(r"\+cuda(\d+)", version)
+    return int(match[1]) if match else None
+
+
+def _meets(name: str, have: list[str], wanted: str) -> bool:
+    if name in ("nccl", "container_toolkit"):
+        return bool(have) and all(is_build_of(each, wanted) for each in have)
+    # A host may have several toolkits, and a fleet several kinds of card.
+    return set(have) <= set(wanted.split(" or ")) if name == "nic_firmware" else wanted in have

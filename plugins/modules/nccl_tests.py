@@ -9,8 +9,9 @@ short_description: Run nccl-tests, and judge its speed and its use of GPUDirect 
 version_added: 0.1.0
 description:
   - Runs your command with C(NCCL_DEBUG=INFO), which its launcher must pass on to every rank.
-  - The check passes when no value was wrong, every channel between hosts used GPUDirect RDMA, and the peak bus
-    bandwidth reached the floor. A failed check is returned, and does not fail the task.
+  - It sets C(NCCL_ALGO=RING) too, and adds C(-x NCCL_ALGO) to an C(mpirun) that has C(-x), unless you name another.
+  - The check passes when no value was wrong, every channel between hosts used GPUDirect RDMA where NCCL would,
+    and the peak bus bandwidth reached the floor. A failed check is returned, and does not fail the task.
 author: The gpudirect.rdma maintainers (!UNKNOWN)
 options:
   argv:
@@ -66,14 +67,15 @@ from ..module_utils.changes import Changes
 from ..module_utils.commands import Runner
 from ..module_utils.entry import run_module
 from ..module_utils.errors import HostError
-from ..module_utils.fabric.nccl import judge
+from ..module_utils.fabric.nccl import judge, with_ring
 
 
 def job(params: Mapping[str, Any], runner: Runner, _changes: Changes) -> dict[str, Any]:
     if not params["argv"]:
         raise HostError("argv is empty.")
-    result = runner.run(params["argv"], timeout=params["timeout"], env={"NCCL_DEBUG": "INFO"})
-    return {"check": judge(result, params["min_busbw"], params["gbps_per_rank"], params["most_ranks"]).to_dict()}
+    argv, environment, ring = with_ring(params["argv"])
+    result = runner.run(argv, timeout=params["timeout"], env=environment)
+    return {"check": judge(result, params["min_busbw"], params["gbps_per_rank"], params["most_ranks"], ring).to_dict()}
 
 
 def main() -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("roles/*/README.md")]
 CODE = [
-    ROOT / "inventory",
+    *ROOT.glob("inventory*"),
     *(
         path
         for folder in ("plugins", "roles", "playbooks")

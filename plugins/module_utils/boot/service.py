@@ -12,6 +12,7 @@ from typing import Any
 from ..changes import Changes
 from ..commands import Runner
 from ..errors import HostError
+from . import systemd
 
 _TIMEOUT = 300
 
@@ -67,8 +68,8 @@ class BootService:
         changes.remove(self.script)
 
     def tell_systemd(self, runner: Runner, changes: Changes) -> None:
-        if changes.changed and not changes.check_mode and (self.root / "run/systemd/system").is_dir():
-            runner.must(["systemctl", "daemon-reload"])
+        if changes.changed and not changes.check_mode:
+            systemd.reload(runner, self.root)
 
     def run_now(self, runner: Runner, changes: Changes) -> None:
         """Run the script itself and not the unit, so that a failure comes with its output."""

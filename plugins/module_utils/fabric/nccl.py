@@ -2,43 +2,87 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
 from ..checks import Check, failed, passed, skipped
 from ..commands import Result
 from ..errors import HostError, explain
 from ..parsers.nccl_tests import parse
 
-_ID = "nccl_tests"
+ID = "nccl_tests"
 # all_reduce's bus bandwidth falls short of the NICs' sum even on a healthy fabric.
 _SHARE = 0.7
+_ALGORITHM = "NCCL_ALGO"
+_FIXES = {
+    "nccl_hung": "MPI and NCCL meet over TCP on any port: check the firewalls, and set nccl_socket_interface. Then "
+    "look for Xid in dmesg. A slow network needs a longer fabric_nccl_timeout.",
+    "nccl_not_launched": "The evidence in the report has the launcher's own words. The hosts must reach each other at "
+    "fabric_address, by TCP on any port.",
+}
 
 
-def judge(result: Result, min_busbw: float | None, gbps_per_rank: float | None, most_ranks: int) -> Check:
+def with_ring(argv: Sequence[str]) -> tuple[list[str], dict[str, str], bool]:
+    """A user's command and its environment, and whether the ring is sure to reach the ranks. Their own choice stays."""
+    environment = {"NCCL_DEBUG": "INFO", _ALGORITHM: "RING"}
+    program, words = os.path.basename(argv[0]), " ".join(argv)
+    if _ALGORITHM in words:
+        return list(argv), environment, f"{_ALGORITHM}=RING" in words.upper()
+    # Only Open MPI has -x, and it passes on nothing else.
+    if program.startswith(("mpirun", "mpiexec")) and "-x" in argv:
+        return [argv[0], "-x", _ALGORITHM, *argv[1:]], environment, True
+    return list(argv), environment, program == "srun" and "--export" not in words
+
+
+def judge(
+    result: Result, min_busbw: float | None, gbps_per_rank: float | None, most_ranks: int, ring: bool = False
+) -> Check:
     """The floor is `min_busbw` in GB/s, or else follows from the NIC rate of each of a host's ranks."""
     run = parse(result.output)
     if not (run["ok"] and result.ok):
-        summary = "nccl-tests found wrong values." if run["out_of_bounds"] else "nccl-tests did not finish."
-        found = explain(HostError(summary, output=result.output))
-        fix = found["fix"] or "Run fabric_nccl_command by hand with NCCL_DEBUG=INFO."
-        return failed(_ID, summary, cause=found["cause"] or "nccl_failed", fix=fix, evidence=found["evidence"])
+        return _unfinished(result, run)
     if run["ranks"] == 1:
-        return skipped(_ID, "It ran with one rank, so no link carried data.")
+        return skipped(ID, "It ran with one rank, so no link carried data.")
     peak = f"Peak bus bandwidth {run['peak_busbw']:g} GB/s"
     if not run["network_channels"]:
         fix = "Run it on two hosts or more, and have the launcher pass NCCL_DEBUG on (mpirun -x NCCL_DEBUG)."
-        return failed(_ID, f"{peak}, but its log shows no channel between hosts.", cause="nccl_unproven", fix=fix)
-    if staged := run["network_channels"] - run["gpudirect_channels"]:
+        return failed(ID, f"{peak}, but its log shows no channel between hosts.", cause="nccl_unproven", fix=fix)
+    by_design = run["staged_by_design"] if run["gpudirect_channels"] else 0
+    if staged := run["network_channels"] - run["gpudirect_channels"] - by_design:
         return failed(
-            _ID,
+            ID,
             f"{peak}, but {staged} of {run['network_channels']} network channels did not use GPUDirect RDMA.",
             cause="nccl_without_gpudirect",
             fix="Check NCCL_IB_HCA and NCCL_NET_GDR_LEVEL: NCCL leaves GPUDirect out on paths through the CPU.",
         )
+    how = "with GPUDirect RDMA" + " for receiving (before Ampere, NCCL sends through host memory)" * bool(by_design)
     ranks = min(run["ranks_per_host"] or most_ranks, most_ranks)
     floor = min_busbw or (gbps_per_rank and _SHARE * gbps_per_rank * ranks / 8)
     if not floor:
-        return passed(_ID, f"{peak}, with GPUDirect RDMA.", warning="No floor is known. Set fabric_nccl_min_busbw.")
+        return passed(ID, f"{peak}, {how}.", warning="No floor is known. Set fabric_nccl_min_busbw.")
     if run["peak_busbw"] < floor:
         fix = "Sweep up to 1 GiB or more (-e 8G). If it stays low while every pair passes, look at the switches."
-        return failed(_ID, f"{peak}, below the floor of {floor:.1f} GB/s.", cause="nccl_slow", fix=fix)
+        return failed(ID, f"{peak}, below the floor of {floor:.1f} GB/s.", cause="nccl_slow", fix=fix)
+    # Between two hosts a tree sends each byte once, and is credited as a ring that sends it almost twice.
+    tree = run["hosts"] == 2 and not (min_busbw or (run["algorithm"] or "ring" * ring) == "ring")
+    if tree and run["peak_busbw"] < floor * 2 * (run["ranks"] - 1) / run["ranks"]:
+        reason = f"{peak}, which on two hosts a slow network reaches too. Have the launcher pass {_ALGORITHM}=RING on."
+        return replace(skipped(ID, reason), warning=reason)
     unchecked = None if run["validated"] else "The data was not checked; add -c 1."
-    return passed(_ID, f"{peak} with GPUDirect RDMA; the floor is {floor:.1f} GB/s.", warning=unchecked)
+    return passed(ID, f"{peak} {how}; the floor is {floor:.1f} GB/s.", warning=unchecked)
+
+
+def _unfinished(result: Result, run: Mapping[str, Any]) -> Check:
+    if run["out_of_bounds"]:
+        summary, cause = "nccl-tests found wrong values.", "nccl_failed"
+    elif result.timed_out:
+        summary, cause = "nccl-tests hung, and was ended.", "nccl_hung"
+    elif not (run["ranks"] or "NCCL" in result.output or run["errors"]):
+        summary, cause = "nccl-tests did not start.", "nccl_not_launched"
+    else:
+        summary, cause = "nccl-tests did not finish.", "nccl_failed"
+    found = explain(HostError(summary, output=result.output))
+    fix = found["fix"] or _FIXES.get(cause, "Run it by hand with NCCL_DEBUG=INFO, and read its first warning.")
+    return failed(ID, summary, cause=found["cause"] or cause, fix=fix, evidence=found["evidence"])

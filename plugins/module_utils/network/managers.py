@@ -69,7 +69,8 @@ def _generate(runner: Runner, changes: Changes, names: list[str]) -> None:
     with tempfile.TemporaryDirectory() as root:
         for folder in filter(Path.is_dir, map(Path, ("/lib/netplan", "/etc/netplan", "/run/netplan"))):
             shutil.copytree(folder, f"{root}{folder}")
-        runner.must(["netplan", "generate", "--root-dir", root])
+        # Newer releases have systemd reload even then.
+        runner.must(["netplan", "generate", "--root-dir", root], env={"SYSTEMD_OFFLINE": "1"})
         for path in map(_GENERATED.format, names):
             made = Path(root, path)
             changes.put(f"/{path}", made.read_text() if made.exists() else "", wanted=made.exists())

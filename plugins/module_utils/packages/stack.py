@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 
 _STACK = re.compile(
     r"nvidia|^(lib)?(cuda|nv(cuvid|optix|sdm|lsm|vm|jpeg|blas|rtc|jitlink|toolsext))|^libxnvctrl|^glx-|^update-glx"
-    r"|^libcu(blas|fft|inj|pti|rand|solver|sparse)|^lib(npp|accinj)|gdr(api|copy|drv)|^nsight-"
+    r"|^libcu(blas|fft|inj|pti|rand|solver|sparse)|^lib(npp|accinj)|gdr(api|copy|drv)|^nsight-|^libnccl"
     r"|doca|mlnx|^mlx|ofed|^(kernel-)?mft|^rshim|rdma|ibverbs|^libib(mad|umad|netdisc)|^infiniband-|^ib(acm|utils|sim|dump)"
     r"|opensm|^perftest|^srp(tools|-dkms)|^isert?-dkms|^(knem|xpmem|sharp|hcoll)\b|^(lib)?ucx"
 )

@@ -16,6 +16,10 @@ _RANK = re.compile(r"\bRank\s+(\d+) .*\bPid\s+\d+ on\s+(\S+)")
 _OUT_OF_BOUNDS = re.compile(r"Out of bounds values\s*: (\d{1,20}) (OK|FAILED)")
 _AVERAGE = re.compile(rf"Avg bus bandwidth\s*: ({_NUMBER})\s*(FAILED)?")
 _ERROR = re.compile(r"Test (NCCL|CUDA) failure|Test failure|Test timeout")
+_STAGED_SEND = re.compile(r"(\d+)\[\w+\] -> \d+\[\w+\] \[send\] via NET/(?!\S*/GDRDMA)(?!Socket)")
+# Where such GPUs share a host without NVLink, NCCL has the NIC read only host memory.
+_BEFORE_AMPERE = re.compile(r"\] .*\b(Tesla|Quadro|TITAN|GTX|RTX 20[678]0|T4G?|[PV]100S?)\b(?!.*SXM)")
+_ALGORITHM = re.compile(r"NCCL_ALGO set by environment to (\S+)")
 _NETWORK_CHANNEL = re.compile(r"\bvia (?:COLL)?NET/\S+")
 # Columns are counted from the right, since those on the left differ between collectives and releases.
 _PLAIN_HEADER = ["time", "algbw", "busbw", "#wrong"] * 2
@@ -38,10 +42,18 @@ def _read(output: list[str]) -> dict[str, Any]:
     refused = any(found[2] == "FAILED" for found in bounds + averages)
     channels = [found[0] for line in output if (found := _NETWORK_CHANNEL.search(line))]
     hosts = {found[1]: found[2] for line in output if (found := _RANK.search(line))}
+    shared = Counter(hosts.values())
+    old = {
+        found[1]
+        for line in output
+        if (found := _RANK.search(line)) and _BEFORE_AMPERE.search(line) and shared[found[2]] > 1
+    }
     return {
         "ok": ended and not (out_of_bounds or wrong or refused or errors),
         "ranks": len(hosts) or None,
-        "ranks_per_host": min(Counter(hosts.values()).values(), default=None),
+        "ranks_per_host": min(shared.values(), default=None),
+        "hosts": len(shared) or None,
+        "algorithm": next((found[1].lower() for line in output if (found := _ALGORITHM.search(line))), None),
         "rows": len(rows),
         "avg_busbw": float(averages[-1][1]) if averages else None,
         "peak_busbw": max((value for row in rows for name, value in row if name == "busbw"), default=None),
@@ -49,6 +61,7 @@ def _read(output: list[str]) -> dict[str, Any]:
         "validated": any(name in ("#wrong", "error") for row in rows for name, _value in row),
         "network_channels": len(channels),
         "gpudirect_channels": sum("/GDRDMA" in channel for channel in channels),
+        "staged_by_design": sum(found[1] in old for line in output if (found := _STAGED_SEND.search(line))),
         "errors": errors,
     }
 

@@ -27,6 +27,7 @@ _GPU_DAEMONS = (
     "nvidia-powerd",
     "nvidia-smi",
 )
+_OF_CONTAINERS = re.compile("veth|cali|lxc")
 _FOLDERS = ("/boot", "/usr", "/var")
 
 
@@ -41,6 +42,9 @@ def read(tree: Tree, runner: Runner | None) -> Activity:
     return Activity(
         connection_interface=interface,
         connection_devices=devices_beneath(tree, interface) if interface else [],
+        interfaces=[name for name in tree.names("/sys/class/net") if not _OF_CONTAINERS.match(name)]
+        if tree.live
+        else [],
         gpu_jobs=list(jobs),
         held_gpus=_held(tree, jobs),
         schedulers=[name for name in _SCHEDULERS if name in processes.values()],

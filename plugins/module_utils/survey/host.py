@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 
 from ..commands import Runner
+from ..containers import survey as containers
+from ..containers.model import Containers
 from ..errors import HostError
 from ..network import files
 from ..network.model import Network
@@ -65,6 +67,8 @@ def survey(
         secure_boot=signing,
         software=software.read(tree),
         activity=activity.read(tree, runner),
+        # A capture holds neither processes nor /run.
+        containers=containers.read(tree, runner) if tree.live else Containers(),
         builds=builds.read(tree, hashes),
         footprint=footprint.read(tree, owned),
     )

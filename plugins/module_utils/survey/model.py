@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from ..containers.model import Containers
 from ..network.model import Network
 
 NVIDIA = "10de"
@@ -266,6 +267,8 @@ class Activity:
     # The interface that carries this SSH connection, and the PCI functions beneath it.
     connection_interface: str | None = None
     connection_devices: list[str] = field(default_factory=list)
+    # All but those of containers, and only on a live host.
+    interfaces: list[str] = field(default_factory=list)
     gpu_jobs: list[str] = field(default_factory=list)
     # A job for each GPU that one holds, by PCI address.
     held_gpus: dict[str, str] = field(default_factory=dict)
@@ -335,7 +338,7 @@ class Survey:
     bridges: list[PciDevice] = field(default_factory=list)
     rdma: list[RdmaDevice] = field(default_factory=list)
     network: Network = field(default_factory=Network)
-    # The settings in /etc/nccl.conf that bear on RDMA.
+    # The settings in /etc/nccl.conf that bear on RDMA, or are for debugging.
     nccl: dict[str, str] = field(default_factory=dict)
     # Functions of any kind that are set aside for guests.
     assigned_devices: list[str] = field(default_factory=list)
@@ -344,5 +347,6 @@ class Survey:
     secure_boot: SecureBoot = field(default_factory=SecureBoot)
     software: Software = field(default_factory=Software)
     activity: Activity = field(default_factory=Activity)
+    containers: Containers = field(default_factory=Containers)
     builds: Builds = field(default_factory=Builds)
     footprint: Footprint = field(default_factory=Footprint)

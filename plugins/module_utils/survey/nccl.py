@@ -10,8 +10,19 @@ from .model import PciDevice
 from .tree import Tree, assignments
 
 SETTINGS = "/etc/nccl.conf"
-# The settings that decide whether NCCL uses GPUDirect RDMA, through which ports, and on which priority.
+# NVIDIA warns that jobs are slow or hang where these are left set.
+DEBUGGING = (
+    "NCCL_ALGO",
+    "NCCL_DEBUG",
+    "NCCL_NET_GDR_LEVEL",
+    "NCCL_NET_GDR_READ",
+    "NCCL_P2P_DISABLE",
+    "NCCL_PROTO",
+    "NCCL_SHM_DISABLE",
+)
+# With the settings that decide whether NCCL uses GPUDirect RDMA, through which ports, and on which priority.
 NAMES = (
+    *DEBUGGING,
     "NCCL_DMABUF_ENABLE",
     "NCCL_IB_DISABLE",
     "NCCL_IB_GID_INDEX",
@@ -19,7 +30,7 @@ NAMES = (
     "NCCL_IB_SL",
     "NCCL_IB_TC",
     "NCCL_NET",
-    "NCCL_NET_GDR_LEVEL",
+    "NCCL_SOCKET_IFNAME",
     "NCCL_TOPO_FILE",
 )
 _DEFAULT_TOPOLOGY = "/var/run/nvidia-topologyd/virtualTopology.xml"

@@ -8,7 +8,9 @@ from ..packages import backend
 from .model import Software, Toolkit
 from .tree import Tree
 
-_WATCHED = re.compile(r"nvidia|cuda|doca|mlnx|ofed|mft|dkms|gdr|nvlsm|nvsdm|rshim|^linux-(image|headers)-|-1\d-\d$")
+_WATCHED = re.compile(
+    r"nvidia|cuda|^libnccl|doca|mlnx|ofed|mft|dkms|gdr|nvlsm|nvsdm|rshim|^linux-(image|headers)-|-1\d-\d$"
+)
 
 
 def read(tree: Tree) -> Software:

@@ -1,10 +1,10 @@
-"""Checks that /etc/nccl.conf lets NCCL use GPUDirect RDMA. Without it NCCL still runs, slowly and with no word."""
+"""Checks NCCL's build, and that /etc/nccl.conf lets it use GPUDirect RDMA. Without that it is silently slow."""
 
 from __future__ import annotations
 
-from .. import topology
+from .. import topology, versions
 from ..checks import Check, failed, passed, skipped
-from ..survey.nccl import SETTINGS
+from ..survey.nccl import DEBUGGING, SETTINGS
 from .gpu_memory import peermem_loaded
 from .host import Host
 
@@ -22,11 +22,55 @@ def nccl(host: Host) -> Check:
     if (ours and found != wanted) or (found and active and not any(_selects(found, port) for port in active)):
         summary = f"{SETTINGS} has NCCL_IB_HCA={found or ''}, and the GPUs' ports are {wanted}."
         return failed("nccl", summary, cause="nccl_wrong_ports", fix="Run site.yml with nccl_enabled=true.")
+    socket, asked = settings.get("NCCL_SOCKET_IFNAME"), host.wanted.get("nccl.socket_interface")
+    stray = socket and not _finds_interface(socket, host.survey.activity.interfaces)
+    if ours and asked and (stray or socket != f"={asked}"):
+        summary = f"{SETTINGS} has NCCL_SOCKET_IFNAME={socket or ''}, and jobs are to meet over {asked}."
+        fix = "Name an interface that `ip link` lists in nccl_socket_interface, and run site.yml."
+        return failed("nccl", summary, cause="nccl_wrong_interface", fix=fix)
     if not settings:
         return skipped("nccl", f"{SETTINGS} has no setting for RDMA.")
     unused = [port for port in wanted[1:].split(",") if port and found and not _selects(found, port)]
     summary = f"{SETTINGS} sets NCCL_IB_HCA={found}." if found else f"{SETTINGS} leaves RDMA on."
-    return passed("nccl", summary, warning=f"NCCL_IB_HCA leaves out {', '.join(unused)}." if unused else None)
+    left = [f"{name}={settings[name]}" for name in DEBUGGING if name in settings and _debugs(name, settings[name])]
+    warnings = {
+        f"NCCL_IB_HCA leaves out {', '.join(unused)}.": unused,
+        f"NCCL_SOCKET_IFNAME={socket} names no interface of this host, so every job will fail.": stray,
+        f"{SETTINGS} has {', '.join(left)}. That is for debugging, and can slow or hang every job.": left,
+    }
+    return passed("nccl", summary, warning=" ".join(text for text, holds in warnings.items() if holds) or None)
+
+
+def library(host: Host) -> Check:
+    """NCCL's packages ask for no CUDA, so any build installs on any host."""
+    packages, ours = host.survey.software.packages, host.wanted.holds("nccl_library")
+    found = {name: packages[name] for name in versions.NCCL if name in packages}
+    if not (found or ours):
+        return skipped("nccl_library", "NCCL is not installed from packages.")
+    version = next(iter(found.values()), "")
+    built, toolkits = versions.cuda_of_nccl(version), versions.found(host.survey).get("cuda", [])
+    majors = {each.partition(".")[0] for each in ([host.wanted.get("cuda.version", "")] if ours else toolkits)}
+    fault = None
+    if ours and len(found) < 2:
+        fault = "NCCL's library or its headers are not installed."
+    elif len(set(found.values())) > 1:
+        fault = f"NCCL's library and headers differ: {' and '.join(found.values())}."
+    elif built and majors and str(built) not in majors:
+        fault = f"NCCL {version} is built for CUDA {built}, and this host has CUDA {' and '.join(sorted(majors))}."
+    if fault and ours:
+        return failed("nccl_library", fault, cause="nccl_wrong_build", fix="Run site.yml with nccl_install=true.")
+    return passed("nccl_library", f"NCCL {version} is installed.", warning=fault)
+
+
+def _debugs(name: str, value: str) -> bool:
+    if name == "NCCL_DEBUG":
+        return value.upper() in ("INFO", "TRACE")
+    return value != "0" if name.endswith("_DISABLE") else bool(value)
+
+
+def _finds_interface(setting: str, interfaces: list[str]) -> bool:
+    """A captured tree lists none."""
+    return not interfaces or any(_selects(setting, f"{name}:") for name in interfaces)
 
 
 def _turns_off(host: Host, name: str, value: str) -> bool:
@@ -41,7 +85,7 @@ def _turns_off(host: Host, name: str, value: str) -> bool:
 
 def _selects(setting: str, port: str) -> bool:
     """As NCCL reads it: `^` excludes, `=` asks for whole names and not their starts, and an entry may name a port."""
-    device, number = port.split(":")
+    device, number = port.split(":")[:2]
     listed = setting.removeprefix("^")
     entries = [entry.split(":") for entry in listed.removeprefix("=").split(",") if entry]
     named = any(

@@ -10,6 +10,7 @@ from ..checks import Check, failed, skipped
 from ..vendor_tests import gdrcopy, gpudev
 from . import (
     bus,
+    container_gpu,
     cuda_kernel,
     dpdk,
     dpdk_receive,
@@ -88,6 +89,7 @@ READINGS = (
     Entry(roce_qos.ID, roce_qos.check),
     Entry(rails.ID, rails.check),
     Entry("nccl", nccl.nccl),
+    Entry("nccl_library", nccl.library),
     Entry("memlock", network.memlock),
 )
 # These make each GPU work.
@@ -100,9 +102,13 @@ PROOFS = (
     Entry(loopback.ID, loopback.check, ("driver_answers", "fabric_manager", "peermem", "rdma_path", "acs", "iommu")),
     Entry(dpdk_receive.ID, dpdk_receive.check, ("driver_answers", "hugepages", "peermem", loopback.ID)),
     Entry(gpunetio.ID, gpunetio.check, ("driver_answers", "gdrdrv", "rdma_path", loopback.ID)),
+    Entry(container_gpu.ID, container_gpu.check, ("driver_answers", "rdma_path")),
 )
 # Causes that say only that something did not work. A failure further down is the better explanation.
 _SYMPTOMS = (
+    "cdi_device_unresolvable",
+    "container_failed",
+    "container_lacks_device",
     "cuda_failed",
     "cuda_kernel_failed",
     "dpdk_gpu_not_recognised",

@@ -21,6 +21,7 @@ LASTING = (
     ),
     *(f"expect.{name}" for name in ("gpus", "port_gbps", "rdma_devices", "protected_devices", "locked")),
     *(f"{role}.enabled" for role in ("cuda", "nouveau", "iommu", "gdrcopy", "dpdk_gpudev", "nccl")),
+    *("nccl.socket_interface", "nccl_library.enabled", "container_toolkit.enabled", "cuda.version"),
     *("cuda.home", "cuda.fabric.kind", "cuda.fabric.imex_nodes", "iommu.arguments", "iommu.mode"),
     *("dpdk_gpudev.hugepages.megabytes", "dpdk_gpudev.hugepages.nodes"),
     *(f"nic_firmware.{name}" for name in ("enabled", "cards", "settings", "checksum", "force")),

@@ -29,7 +29,7 @@ def optional(name: str, read: Callable[[Any], T]) -> Variable[T | None]:
 
 def switch(role: str) -> Variable[bool | None]:
     """`ROLE_enabled`. Unset, the role runs wherever the hardware calls for it."""
-    return optional(f"{role}_enabled", values.boolean)
+    return optional("nccl_install" if role == "nccl_library" else f"{role}_enabled", values.boolean)
 
 
 class Settings:

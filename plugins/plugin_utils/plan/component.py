@@ -39,6 +39,8 @@ class Component:
     needs: tuple[str, ...] = ()
     # Whether a role that runs alone and needs this one brings it along.
     brought_along: bool = False
+    # The role whose name or tag runs this one too, where one subject has work in two phases.
+    part_of: str | None = None
     # The files that it writes whole. Its boot services, builds, module settings and repositories mark themselves.
     owns: tuple[str, ...] = ()
     edits: Edits | None = None

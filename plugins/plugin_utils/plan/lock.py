@@ -33,6 +33,10 @@ def of(survey: Survey, given: dict[str, Any]) -> Lock:
             lock.variables[f"{role}_enabled"] = False
         else:
             lock.notes.append(f"The version of {versions.TITLES[part]} is unknown, and is not locked.")
+    if found.get("nccl"):
+        lock.variables |= {"nccl_install": True, "nccl_version": found["nccl"][0]}
+    if len(found.get("container_toolkit", ())) == 1:
+        lock.variables["container_toolkit_version"] = found["container_toolkit"][0]
     if "kernel" in found:
         lock.variables["gpudirect_expect_kernel"] = found["kernel"][0]
     if "nic_firmware" in found:

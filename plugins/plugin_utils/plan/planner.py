@@ -91,6 +91,8 @@ def make_plan(survey: Survey, given: Mapping[str, Any], run: Run | None = None) 
     """Without `run`, plan for every role."""
     findings = Findings()
     run = run or Run(frozenset(COMPONENTS), frozenset(COMPONENTS))
+    parts = {role for role, component in COMPONENTS.items() if component.part_of in run.roles}
+    run = replace(run, roles=run.roles | parts, staged=run.staged | parts)
     ending.check(given, run, findings)
     ctx = _choose_stack(survey, _settings(given, findings), findings, run)
     sections: Sections = {role: component.plan(ctx) for role, component in COMPONENTS.items()}

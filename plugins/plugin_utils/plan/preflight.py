@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Any, TypedDict
 
+from ..inputs.variables import switch
 from . import swap
 from .context import Context
 from .resolution import Choice
 from .section import Repository, Sections
 
 # These roles put their own choices. Any other's packages are simply all needed.
-_OWN_CHOICES = ("cuda", "doca_ofed")
+_OWN_CHOICES = ("cuda", "doca_ofed", "nccl_library")
 
 
 class Preflight(TypedDict):
@@ -26,7 +27,7 @@ def plan(ctx: Context, sections: Sections) -> Preflight:
         if section.get("install") and role not in (*asked, *_OWN_CHOICES):
             choice = Choice(f"the packages of the {role} role", section["install"])
             ctx.resolutions.pick(
-                role, role, [choice], f"Check the host's package sources, or set {role}_enabled=false."
+                role, role, [choice], f"Check the host's package sources, or set {switch(role).name}=false."
             )
     owners = {each["name"]: role for role, section in sections.items() for each in section.get("repositories", [])}
     for error in (ctx.run.preflight or {}).get("repository_errors", []):
@@ -36,9 +37,9 @@ def plan(ctx: Context, sections: Sections) -> Preflight:
         "needed": ctx.survey.live and bool(ctx.resolutions.open_roles & ctx.run.roles),
         "groups": ctx.resolutions.groups,
         "way_back": swap.at_stake(ctx),
-        # Each choice of driver brings its own pins, so those of an earlier run must not count.
+        # Each choice of driver or NCCL brings its own pins, so those of an earlier run must not count.
         "repositories": [
-            {"name": each["name"], "state": "absent"} if each["name"] == "driver" else each
+            {"name": each["name"], "state": "absent"} if each["name"] in ("driver", *{"nccl"} & asked) else each
             for section in sections.values()
             for each in section.get("repositories", [])
         ],

@@ -19,6 +19,9 @@ _ROLES = (
     "dpdk_gpudev",
     "doca_gpunetio",
     "perftest",
+    "nccl_library",
+    "nccl_tests",
+    "container_toolkit",
     "nic_firmware",
     "nouveau",
     "iommu",
@@ -27,6 +30,7 @@ _ROLES = (
     "roce_qos",
     "rails",
     "nccl",
+    "container_engines",
     "node_check",
 )
 

@@ -61,6 +61,7 @@ def plan_removal(survey: Survey, given: Mapping[str, Any]) -> dict[str, Any]:
             if any(path.endswith(f"/{unit}") for path in ours.files)
         ],
         "nic_cards": cards,
+        "container_engines": survey.containers.edited,
         # An initramfs may hold the blacklist after its file is gone, as it does when a removal was interrupted.
         "modules": sorted({*ours.modules, *RIVAL_MODULES}),
         "kernels": survey.boot.kernels or [survey.boot.running_kernel],
@@ -100,6 +101,11 @@ def _notes(survey: Survey) -> Iterator[str]:
         yield (
             f"This connection runs over {survey.activity.connection_interface}, which the kernel's own mlx5 driver "
             "may name differently than OFED's. Have the console at hand for that reboot."
+        )
+    if survey.containers.edited:
+        yield (
+            "Docker and containerd are not restarted. If you made nvidia the default runtime of one, its settings "
+            "stay, and it can start no container until you undo that."
         )
     if survey.activity.left_drained:
         yield "A rollout left this host drained, and it stays so."

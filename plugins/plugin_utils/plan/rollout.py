@@ -32,6 +32,7 @@ class Rollout(TypedDict):
     turn: str | None
     replaces: list[str]
     bounces: list[str]
+    restarts: list[str]
     drain: str | None
     resume: str | None
     left_drained: bool
@@ -51,8 +52,12 @@ def pending(ctx: Context, sections: Sections, reboot: str | None) -> list[str]:
         each for role, section in sections.items() if role in ctx.run.staged for each in section.get("pending", [])
     ]
     if not reboot and (obstacle := busy(ctx.survey.activity, ctx.settings, ctx.run.turn)):
-        for role, what in _bounces(ctx, sections):
-            message = f"A link would go down, because {what}. {obstacle}"
+        stops = [(role, f"A link would go down, because {what}") for role, what in _listed(ctx, sections, "bounces")]
+        stops += [
+            (role, f"{what} would restart under its containers") for role, what in _listed(ctx, sections, "restarts")
+        ]
+        for role, what in stops:
+            message = f"{what}. {obstacle}"
             if ctx.run.turn:
                 found.append(message)
             else:
@@ -62,7 +67,9 @@ def pending(ctx: Context, sections: Sections, reboot: str | None) -> list[str]:
 
 def plan(ctx: Context, sections: Sections, reboots: bool, held: bool) -> Rollout:
     """`held` is whether anything is pending, which keeps the roles that bounce links from running."""
-    bounces = [] if held else [what for _role, what in _bounces(ctx, sections)]
+    bounces, restarts = (
+        [] if held else [what for _role, what in _listed(ctx, sections, kind)] for kind in ("bounces", "restarts")
+    )
     replaces = {role: what for role, what in _replacements(ctx, sections) if role in ctx.run.staged}
     if obstacle := busy(ctx.survey.activity, ctx.settings, ctx.run.turn):
         cause = busy_cause(ctx.survey.activity)
@@ -75,10 +82,11 @@ def plan(ctx: Context, sections: Sections, reboots: bool, held: bool) -> Rollout
         message = f"An earlier run drained this host. Set {RESUME_HOOK.name}, or resume it and delete {DRAINED_MARKER}."
         ctx.findings.warn("left_drained", message)
     return {
-        "waits": bool(replaces or bounces) or reboots,
+        "waits": bool(replaces or bounces or restarts) or reboots,
         "turn": ctx.run.turn,
         "replaces": list(replaces.values()),
         "bounces": bounces,
+        "restarts": restarts,
         "drain": _task_file(drain, "drain"),
         "resume": _task_file(resume, "resume"),
         "left_drained": left_drained,
@@ -106,10 +114,11 @@ def _replacements(ctx: Context, sections: Sections) -> Iterator[tuple[str, str]]
     releases = {each.version for each in modules.dkms if each.name == "gdrdrv"}
     if "gdrdrv" in modules.loaded and gdrcopy.get("dkms") and releases - {gdrcopy["dkms"]["version"]}:
         yield "gdrcopy", "GDRCopy"
+    yield from ((role, section["replaces"]) for role, section in sections.items() if section.get("replaces"))
 
 
-def _bounces(ctx: Context, sections: Sections) -> list[tuple[str, str]]:
-    return [(role, what) for role in sections if role in ctx.run.staged for what in sections[role].get("bounces", [])]
+def _listed(ctx: Context, sections: Sections, kind: str) -> list[tuple[str, str]]:
+    return [(role, what) for role in sections if role in ctx.run.staged for what in sections[role].get(kind, [])]
 
 
 def _task_file(hook: str | None, step: str) -> str | None:

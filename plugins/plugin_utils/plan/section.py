@@ -103,6 +103,9 @@ class Section(TypedDict, total=False):
     after_reboot: bool
     # What of its work takes a link down, and so waits for the host's turn.
     bounces: list[str]
+    # The daemons with containers that it restarts, and what else it takes from under jobs. Both wait too.
+    restarts: list[str]
+    replaces: str | None
     # The versions that the user named, as module_utils/versions.py calls them.
     named: dict[str, str]
     # What only the user can do.

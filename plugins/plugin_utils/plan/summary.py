@@ -7,6 +7,12 @@ from typing import Any
 
 from .registry import COMPONENTS
 
+_IN_TURN = {
+    "replaces": "{}, in this host's turn",
+    "bounces": "down for a moment in this host's turn, because {}",
+    "restarts": "{}, with containers running, in this host's turn",
+}
+
 
 def summarise(plan: Mapping[str, Any]) -> dict[str, Any]:
     if plan["blockers"]:
@@ -22,10 +28,9 @@ def summarise(plan: Mapping[str, Any]) -> dict[str, Any]:
         "reboot": reboot["pending"]
         or (f"once, because {'; '.join(reboot['reasons'])}" if reboot["needed"] else "none"),
     }
-    if replaces := plan["rollout"]["replaces"]:
-        summary["replaces"] = f"{' and '.join(replaces)}, in this host's turn"
-    if bounces := plan["rollout"]["bounces"]:
-        summary["bounces"] = f"down for a moment in this host's turn, because {' and '.join(bounces)}"
+    for kind, words in _IN_TURN.items():
+        if whats := plan["rollout"][kind]:
+            summary[kind] = words.format(" and ".join(whats))
     if plan["moves"]:
         summary["moves"] = [f"{move['what']} from {move['from']} to {move['to']}" for move in plan["moves"]]
     if plan["source_fixes"]:

@@ -42,7 +42,10 @@ def traits(survey: Survey) -> dict[str, str]:
         "driver": driver.version if driver else "not loaded" if survey.live else None,
         "driver_flavor": driver.flavor if driver else None,
         "cuda": _distinct(toolkit.version for toolkit in survey.software.toolkits),
-        **{part: _distinct(installed.get(part, ())) for part in ("doca", "gdrcopy", "dpdk")},
+        **{
+            part: _distinct(installed.get(part, ()))
+            for part in ("doca", "gdrcopy", "dpdk", "nccl", "container_toolkit")
+        },
         "kernel": survey.boot.running_kernel,
         "nic_count": str(len(nics)) if survey.pci_readable else None,
         "nic_link_width": _distinct(f"x{nic.link.width}" for nic in nics if nic.link.width),

@@ -86,6 +86,7 @@ def _rows(plan: Plan) -> Iterator[tuple[str, str | None]]:
         yield "fetch", ", ".join(dict.fromkeys(urlsplit(url).hostname or url for url in plan["fetches"]))
     yield "replace", summary.get("replaces")
     yield "links", summary.get("bounces")
+    yield "restart", summary.get("restarts")
     yield "reboot", summary["reboot"]
     yield from (("pending", each) for each in plan["pending"] if each != plan["reboot"]["pending"])
 

@@ -26,7 +26,8 @@ def render(report: Report) -> list[str]:
     hosts = worst_first(report)
     totals = ", ".join(f"{count} {status}" for status, count in report["summary"].items() if count)
     lines = _table(hosts)
-    for section in (*(part(hosts) for part in (_failures, _reasons, _warnings, _source_fixes, _pairs)), _odd(report)):
+    parts = (_failures, _reasons, _warnings, _source_fixes, _pairs, _all_reduces, _container_commands)
+    for section in (*(part(hosts) for part in parts), _odd(report)):
         notes = list(section)
         lines += [line for each in notes[:_MOST_NOTES] for line in ("", *each)]
         if len(notes) > _MOST_NOTES:
@@ -126,6 +127,23 @@ def _pairs(hosts: Hosts) -> Iterator[list[str]]:
     for pairs, names in alike.items():
         if pairs:
             yield [printable(f"GPUs and their NICs on {ranges(names)}"), *aligned([_PAIR_HEADINGS, *pairs])]
+
+
+def _all_reduces(hosts: Hosts) -> Iterator[list[str]]:
+    checks = (check for host in hosts.values() for check in host["checks"] if check["id"] == "nccl_tests")
+    for summary in dict.fromkeys(check["summary"] for check in checks if check["status"] == "pass"):
+        yield note("NCCL passed", summary)
+
+
+def _container_commands(hosts: Hosts) -> Iterator[list[str]]:
+    alike: dict[str, list[str]] = defaultdict(list)
+    for name, host in hosts.items():
+        for check in host["checks"]:
+            if (check["id"], check["status"]) == ("container_gpu", "pass"):
+                alike[check["evidence"]].append(name)
+    for commands, names in alike.items():
+        heading = f"To run an RDMA job in a container on {ranges(names)}"
+        yield [printable(heading), *(f"  {printable(line)}" for line in commands.splitlines())]
 
 
 def _odd(report: Report) -> Iterator[list[str]]:

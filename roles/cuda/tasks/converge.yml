@@ -60,10 +60,8 @@
     kernel: "{{ gpudirect_plan.kernel }}"
 
 - name: Start its services at every boot, and now if that is safe
-  ansible.builtin.systemd_service:
-    name: "{{ item }}"
-    enabled: true
+  gpudirect.rdma.systemd_units:
+    name: "{{ gpudirect_plan.cuda.wants.services.name }}"
     state: "{{ 'started' if gpudirect_plan.start_now else omit }}"
-    daemon_reload: "{{ gpudirect_plan.start_now and __cuda_files is changed }}"
-  loop: "{{ gpudirect_plan.cuda.wants.services.name }}"
+    reload: "{{ gpudirect_plan.start_now and __cuda_files is changed }}"
   when: not (ansible_check_mode and gpudirect_plan.cuda.builds | length > 0)

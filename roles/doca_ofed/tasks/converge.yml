@@ -26,10 +26,8 @@
 
 # Never started or restarted here: that takes every mlx5 port down, and this connection may be on one.
 - name: Load the OFED stack at every boot
-  ansible.builtin.systemd_service:
-    name: "{{ item }}"
-    enabled: true
-  loop: "{{ gpudirect_plan.doca_ofed.wants.services.name }}"
+  gpudirect.rdma.systemd_units:
+    name: "{{ gpudirect_plan.doca_ofed.wants.services.name }}"
   when: not (ansible_check_mode and gpudirect_plan.doca_ofed.install | length > 0)
 
 - name: Lift the limit on locked memory

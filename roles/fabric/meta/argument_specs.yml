@@ -46,8 +46,25 @@ argument_specs:
         description: perftest's C(ib_write_bw), as a path or a name on C(PATH).
         type: raw
         default: ib_write_bw
+      fabric_nccl:
+        description: >-
+          Runs the nccl-tests of the role C(nccl_tests) on V(all) like hosts together, or in V(pairs), or is V(off).
+          V(auto) is V(all) where it is built and O(fabric_nccl_command) is unset.
+        type: raw
+        default: auto
+      fabric_nccl_launcher:
+        description: V(mpirun), with SSH access of the run's own, or V(slurm).
+        type: raw
+        default: mpirun
+      fabric_nccl_srun_options:
+        description: More options for C(srun), such as V(--partition=gpu --gpus-per-node=8).
+        type: raw
+      fabric_nccl_timeout:
+        description: Seconds after which such a run counts as hung.
+        type: raw
+        default: 300
       fabric_nccl_command:
-        description: A command that launches nccl-tests on several hosts. The first host runs it.
+        description: A command of your own that launches nccl-tests on several hosts. The first host runs it.
         type: raw
       fabric_nccl_min_busbw:
         description: The floor for its peak bus bandwidth in GB/s. Unset, 70% of the ceilings of the NICs in use.

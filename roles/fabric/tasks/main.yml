@@ -33,6 +33,20 @@
         step: judge
       register: __fabric_verdict
 
+    - name: Group the hosts that have nccl-tests  # noqa: run-once[task]
+      gpudirect.rdma.nccl_step:
+        step: begin
+      run_once: true
+      register: __fabric_search
+
+    # A round that passes is the last. Otherwise each halves the groups that failed.
+    - name: Run NCCL
+      ansible.builtin.include_tasks: all_reduce.yml
+      loop: "{{ range(__fabric_search.limit if __fabric_search.groups else 0) | list }}"
+      loop_control:
+        loop_var: __fabric_number
+      when: __fabric_verdict.member is not none
+
     - name: Run nccl-tests (up to 15 minutes)
       gpudirect.rdma.nccl_tests:
         argv: "{{ __fabric_verdict.nccl.argv }}"
@@ -49,6 +63,10 @@
 
     - name: Keep the results for the report
       ansible.builtin.set_fact:
-        gpudirect_checks: "{{ __fabric_verdict.checks + [__fabric_nccl.check | default(none)] | select | list }}"
+        gpudirect_checks: "{{ __fabric_verdict.checks + __fabric_nccl_checks | select | list }}"
         gpudirect_bandwidth: "{{ __fabric_verdict.bandwidth }}"
         gpudirect_pairs: "{{ __fabric_verdict.pairs }}"
+      vars:
+        __fabric_nccl_checks:
+          - "{{ __fabric_search.checks[inventory_hostname] | default('') }}"
+          - "{{ __fabric_nccl.check | default('') }}"

@@ -8,3 +8,6 @@ argument_specs:
       nccl_enabled:
         description: Whether the role runs. Unset, it does not.
         type: raw
+      nccl_socket_interface:
+        description: The interface on which jobs' ranks meet, for C(NCCL_SOCKET_IFNAME). V(auto) is the one that SSH comes in on.
+        type: raw

@@ -13,13 +13,11 @@
   when: not (ansible_check_mode and __node_check_files is changed)
   block:
     - name: Prove the host at each boot
-      ansible.builtin.systemd_service:
-        name: "{{ gpudirect_plan.node_check.wants.services.name[0] }}"
-        enabled: true
-        daemon_reload: "{{ __node_check_files is changed and ansible_facts.gpudirect.system.systemd_running }}"
+      gpudirect.rdma.systemd_units:
+        name: "{{ gpudirect_plan.node_check.wants.services.name }}"
+        reload: "{{ __node_check_files is changed }}"
 
     - name: Read it on a timer
-      ansible.builtin.systemd_service:
+      gpudirect.rdma.systemd_units:
         name: "{{ gpudirect_plan.node_check.timer }}"
-        enabled: true
         state: "{{ 'started' if gpudirect_plan.start_now else omit }}"

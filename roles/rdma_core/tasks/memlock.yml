@@ -5,8 +5,9 @@
   register: __rdma_core_limits
 
 - name: Give the limit to the services that start from now on  # noqa: no-handler -- later roles start services
-  ansible.builtin.systemd_service:
-    daemon_reexec: true
+  gpudirect.rdma.systemd_units:
+    reload: true
+    manager: true
   when:
     - __rdma_core_limits is changed
     - gpudirect_plan.start_now

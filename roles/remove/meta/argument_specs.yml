@@ -17,6 +17,9 @@ argument_specs:
       cuda_imex_nodes:
         description: The hosts to remove from IMEX's C(nodes_config.cfg).
         type: raw
+      nccl_socket_interface:
+        description: The interface whose C(NCCL_SOCKET_IFNAME) line goes too, with O(nccl_enabled).
+        type: raw
       nccl_enabled:
         description: Whether to take our C(NCCL_IB_HCA) line out of C(/etc/nccl.conf).
         type: raw

@@ -22,11 +22,17 @@
   when: __remove.plan.nic_cards is not none
 
 - name: Stop and disable our other units
-  ansible.builtin.systemd_service:
-    name: "{{ item }}"
+  gpudirect.rdma.systemd_units:
+    name: "{{ __remove.plan.units }}"
     enabled: false
     state: "{{ 'stopped' if __remove.plan.systemd else omit }}"
-  loop: "{{ __remove.plan.units }}"
+  when: __remove.plan.units | length > 0
+
+# Before the packages, which hold the runtime.
+- name: Take NVIDIA's runtime out of Docker's and containerd's settings
+  gpudirect.rdma.container_engines:
+    state: absent
+  when: __remove.plan.container_engines
 
 - name: Remove the boot services
   gpudirect.rdma.boot_service:
@@ -85,11 +91,9 @@
   when: __remove_files is changed
 
 - name: Have systemd forget our settings  # noqa: no-handler -- a later failure must not lose it
-  ansible.builtin.systemd_service:
-    daemon_reload: true
-  when:
-    - __remove_files is changed
-    - __remove.plan.systemd
+  gpudirect.rdma.systemd_units:
+    reload: true
+  when: __remove_files is changed
 
 - name: Remove the packages and their repositories
   ansible.builtin.import_role:

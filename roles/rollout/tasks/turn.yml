@@ -1,6 +1,7 @@
 ---
 - name: Take the host out of service and bring it back
   vars:
+    __rollout_in_turn: true
     # After a drain, any job that is left is heeded.
     __rollout_turn: "{{ 'drained' if gpudirect_plan.rollout.drain is string and not ansible_check_mode else 'ahead' }}"
   block:

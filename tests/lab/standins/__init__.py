@@ -12,7 +12,7 @@ from ..distributions import DISTRIBUTIONS
 from ..images import root_file_system
 from ..settings import MIRROR, SOURCE
 from ..system import cached, digest, remove_tree, write
-from . import doca, grid, nvidia, sources
+from . import doca, grid, nvidia, sources, workloads
 from .repository import Key, Workshop
 
 
@@ -21,12 +21,15 @@ def _fill(mirror: Path, builder: Path) -> None:
     nvidia.publish(mirror, workshop)
     doca.publish(mirror, workshop)
     grid.publish(mirror, workshop)
+    workloads.publish(mirror, workshop)
     remove_tree(workshop.folder)
     common = {
         "gpudirect_mirror": MIRROR,
         "cuda_repo_key_fingerprints": [Key("cuda").fingerprint],
         "doca_ofed_repo_key_fingerprints": [Key("doca-old").fingerprint, Key("doca-new").fingerprint],
         "gdrcopy_checksum": sources.publish(mirror, "NVIDIA/gdrcopy", "2.5.2"),
+        "container_toolkit_repo_key_fingerprints": [Key("containers").fingerprint],
+        "nccl_tests_checksum": sources.publish(mirror, "NVIDIA/nccl-tests", "2.19.6"),
         "dpdk_gpudev_checksum": sources.publish(mirror, "DPDK/dpdk", "26.03"),
     }
     on_debian = {"doca_ofed_repo_url": f"{MIRROR}/{doca.BASE}/3.2.3/debian12/x86_64"}

@@ -8,7 +8,7 @@ from pathlib import Path
 from ..distributions import UBUNTU_CODENAMES
 from ..settings import MIRROR
 from ..system import write
-from . import repository
+from . import repository, workloads
 from .drivers import BROKEN, Driver
 from .repository import Key, Workshop, script, text
 
@@ -92,6 +92,7 @@ def publish(mirror: Path, workshop: Workshop) -> None:
     dkms = workshop.dkms("1:3.2.1-1ubuntu2")
     # This mft is newer than DOCA's, whose packages insist on their own.
     common = [dkms, workshop.package("mft", "4.35.0.159-1"), workshop.package("nvlsm", "2025.06.6-1")]
+    common += workloads.nccl(workshop)
     common += [package for packages in drivers.values() for package in packages]
     for name, oldest in OLDEST_TOOLKIT.items():
         folder = mirror / BASE / "repos" / name / "x86_64"

@@ -60,3 +60,25 @@ def test_another_choice_of_ports_is_not_replaced_without_a_word(tmp_path):
     (message,) = warnings("^mlx5_2", nccl_enabled=True)
     assert "NCCL_IB_HCA=^mlx5_2, and this run replaces it with NCCL_IB_HCA==mlx5_0:1" in message
     assert warnings("=mlx5_0:1", nccl_enabled=True) == warnings("mlx5_7") == []
+
+
+@pytest.mark.parametrize(
+    ("line", "warned"),
+    [
+        ("NCCL_ALGO=Ring", True),
+        ("NCCL_P2P_DISABLE=1", True),
+        ("NCCL_DEBUG=info", True),
+        ("NCCL_DEBUG=WARN", False),
+        ("NCCL_P2P_DISABLE=0", False),
+    ],
+)
+def test_a_setting_for_debugging_warns(server, line, warned):
+    check = server.write("etc/nccl.conf", f"{line}\n").examine()["nccl"]
+    assert (check.status, line in (check.warning or "")) == ("pass", warned)
+
+
+@pytest.mark.parametrize(("version", "sound"), [("2.28.3-1+cuda13.0", True), ("2.28.3-1+cuda12.9", False)])
+def test_a_build_for_another_cuda_warns_and_fails_where_it_is_ours(server, version, sound):
+    server.packages({"libnccl2": version, "libnccl-dev": version, "cuda-toolkit-13-0": "13.0.0-1"})
+    assert (server.examine()["nccl_library"].warning is None) == sound
+    assert server.examine(strict=True, nccl_install=True)["nccl_library"].status == ("pass" if sound else "fail")

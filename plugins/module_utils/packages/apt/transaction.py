@@ -10,6 +10,7 @@ from contextlib import nullcontext
 from fnmatch import fnmatchcase
 from typing import Any
 
+from ...boot import systemd
 from ...changes import Changes
 from ...commands import Result, Runner
 from ...errors import HostError
@@ -266,5 +267,7 @@ class _Transaction:
         ):
             self._warn(f"{', '.join(released)} could not be held again: {complaint(result)}")
         # The scripts' own reloads were ignored along with their restarts.
-        if (self._apt.paths.root / "run/systemd/system").is_dir():
-            self._apt.runner.run(["systemctl", "daemon-reload"])
+        try:
+            systemd.reload(self._apt.runner, self._apt.paths.root)
+        except HostError as error:
+            self._warn(error.message)

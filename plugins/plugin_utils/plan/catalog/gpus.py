@@ -88,6 +88,21 @@ MODELS = {
     "31c3": Model("GB300", 580, "imex"),
 }
 
+# The compute capability to compile for. The first row that has the ID counts, and later minor levels run its code.
+_CAPABILITIES = (
+    ("15f0-15ff", 60),
+    ("1340-17ff", 50),
+    ("1b00-1d7f", 61),
+    ("1d80-1dff", 70),
+    ("1e00-1fff 2180-21ff", 75),
+    ("2080-20ff", 80),
+    ("2200-227f 2400-25ff", 86),
+    ("2300-23ff", 90),
+    ("2680-28ff", 89),
+    ("2900-29ff 3180-31ff", 100),
+    ("2b00-2fff", 120),
+)
+
 # The kernel's own drivers for these GPUs.
 RIVAL_MODULES = ("nouveau", "nova", "nova_core")
 
@@ -144,3 +159,8 @@ def identify(device: PciDevice, azure: bool = False) -> Gpu:
     )
     model = MODELS.get(device.device) or Model(f"{architecture.name} GPU 10de:{device.device}")
     return Gpu(device, architecture, model, vgpu)
+
+
+def capability(device: str) -> int:
+    """0 for a GPU that the table lacks."""
+    return next((level for ids, level in _CAPABILITIES if among(device, ids)), 0)

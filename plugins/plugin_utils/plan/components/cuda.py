@@ -74,13 +74,26 @@ def plan(ctx: Context) -> Cuda:
         "builds": ["the NVIDIA kernel modules"] if driver_due or rebuild else [],
         "downloads": [str(guest["installer"])] if guest and guest["download"] else [],
         "alternative": alternative,
-        "repairs": ["the driver's flavour"] if alternative else [],
+        "repairs": ["the driver's flavour"] * bool(alternative) + _deferred_reload(ctx),
         "modules": ["nvidia", "nvidia-uvm", *(["nvidia-peermem"] if peermem else []), *fabric["modules"]],
         "services": ["nvidia-gridd"] if guest else ["nvidia-persistenced", *fabric["services"]],
         "vgpu": guest,
         "arguments": grace.kernel_arguments(ctx),
     }
     return section | {"wants": _wants(ctx, section)}
+
+
+def _deferred_reload(ctx: Context) -> list[str]:
+    """The role's last task makes up for it."""
+    containers = ctx.survey.containers
+    if containers.exposed:
+        message = (
+            f"systemd has not been reloaded, since that would take the GPUs from {', '.join(containers.exposed[:3])}"
+            f"{' and others' * (len(containers.exposed) > 3)}. Changes to units and limits wait for a boot, or "
+            "for a run after those containers have ended. Containers that use CDI do not mind a reload."
+        )
+        ctx.findings.warn("reload_deferred", message)
+    return ["a reload of systemd that was put off"] * (containers.reload_due and not containers.exposed)
 
 
 def _needs_rebuild(ctx: Context) -> bool:

@@ -25,3 +25,11 @@ DOCA_FINGERPRINTS: Variable[tuple[str, ...]] = Variable(
     ("70454E6BF5D9C2D3B78709E8DC726C5E41B9CC50", "CAE649B3B3929F8470D4D33BA024F6F0E6D6A281"),
 )
 DOCA_VARIABLES = (DOCA_URL, DOCA_KEY_URLS, DOCA_FINGERPRINTS)
+
+CONTAINERS = "https://nvidia.github.io/libnvidia-container"
+CONTAINERS_URL = optional("container_toolkit_repo_url", values.base_url)
+CONTAINERS_FINGERPRINTS: Variable[tuple[str, ...]] = Variable(
+    "container_toolkit_repo_key_fingerprints",
+    values.list_of(values.fingerprint),
+    ("C95B321B61E88C1809C4F759DDCAE044F796ECB0",),
+)

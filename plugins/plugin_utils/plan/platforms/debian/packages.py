@@ -21,6 +21,8 @@ _NEEDS = {
     "libdoca-sdk-eth-dev libdoca-sdk-flow-dev libdoca-sdk-rdma-dev doca-samples",
     "perftest": "build-essential autoconf automake libtool libibverbs-dev librdmacm-dev libibumad-dev libpci-dev "
     "libnuma-dev",
+    "nccl_library": "libnccl2 libnccl-dev",
+    "nccl_tests": "build-essential openmpi-bin libopenmpi-dev openssh-client",
     "bluefield": "rshim",
     "nic_firmware": "mstflint",
     "roce_qos": "ethtool",
@@ -38,8 +40,43 @@ def of_module(dkms_name: str) -> str:
 
 
 def doca_pkgconfig(host: Host) -> list[str]:
-    triplet = "aarch64-linux-gnu" if host.arm else "x86_64-linux-gnu"
-    return [f"/opt/mellanox/{part}/lib/{triplet}/pkgconfig" for part in ("doca", "dpdk")]
+    return [f"/opt/mellanox/{part}/lib/{_triplet(host)}/pkgconfig" for part in ("doca", "dpdk")]
+
+
+def _triplet(host: Host) -> str:
+    return "aarch64-linux-gnu" if host.arm else "x86_64-linux-gnu"
+
+
+def nccl_builds(host: Host, release: Cuda, version: str | None) -> dict[str, str]:
+    """The versions that suit a toolkit, best first, by their names in a message."""
+    name = f"NCCL {version}" if version else "NCCL"
+    if version and "+cuda" in version:
+        return {name: version}
+    if host.platform.own_cuda:
+        return (
+            {name: f"{version}{'*' if '-' in version else '-*'}" if version else "*"} if host.platform.own_nccl else {}
+        )
+    start = f"{version}{'' if '-' in version else '-*'}" if version else "*"
+    return {
+        f"{name} for CUDA {dotted(release)}": f"{start}+cuda{dotted(release)}",
+        # apt takes a version that ends in a star for a plain prefix.
+        f"{name} for CUDA {release[0]}": f"{start}+cuda{release[0]}.*[0-9]",
+    }
+
+
+def nccl_tests_settings(host: Host) -> list[str]:
+    """Debian's nvcc refuses Debian's default GCC, and brings a way to an older one."""
+    compiler = ["CXX=/usr/lib/nvidia-cuda-toolkit/bin/g++"] if host.platform.own_cuda else []
+    return [f"MPI_HOME=/usr/lib/{_triplet(host)}/openmpi", *compiler]
+
+
+def held(name: str, packages: Sequence[str], version: str) -> Repository:
+    pins = [
+        {"packages": list(packages), "pin": f"version {version}", "priority": 1001},
+        # Or one that has left the repositories would lose its hold.
+        {"packages": list(packages), "pin": "version *", "priority": -1},
+    ]
+    return {"name": name, "pins": pins}
 
 
 def headers(host: Host) -> list[list[str]]:

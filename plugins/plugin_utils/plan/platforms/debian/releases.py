@@ -35,5 +35,5 @@ PLATFORMS = {
         compilers=("gcc-12",),
     ),
     ("debian", "12"): Platform("Debian 12", _FAMILY, own_branch=535, own_cuda=(11, 8)),
-    ("debian", "13"): Platform("Debian 13", _FAMILY, own_branch=550, own_cuda=(12, 4)),
+    ("debian", "13"): Platform("Debian 13", _FAMILY, own_branch=550, own_cuda=(12, 4), own_nccl=True),
 }

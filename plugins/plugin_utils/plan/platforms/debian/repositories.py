@@ -1,4 +1,4 @@
-"""Where apt gets the NVIDIA driver, CUDA and DOCA from."""
+"""Where apt gets the NVIDIA driver, CUDA, the container toolkit and DOCA from."""
 
 from __future__ import annotations
 
@@ -51,6 +51,19 @@ def _cuda(host: Host, name: str, folder: str) -> Repository:
         "fingerprints": list(host.settings[vendor.CUDA_FINGERPRINTS]),
         "supersedes": [f"{vendor.CUDA}/{path}"],
         "hint": f"Check {vendor.CUDA_URL.name}, {vendor.CUDA_KEY_URL.name} and {vendor.CUDA_FINGERPRINTS.name}.",
+    }
+
+
+def container_toolkit(host: Host) -> Repository:
+    base = (host.settings[vendor.CONTAINERS_URL] or host.mirrored(vendor.CONTAINERS)).rstrip("/")
+    return {
+        "name": "container_toolkit",
+        "url": f"{base}/stable/deb/{'arm64' if host.arm else 'amd64'}/",
+        "suite": "/",
+        "key_urls": [f"{base}/gpgkey"],
+        "fingerprints": list(host.settings[vendor.CONTAINERS_FINGERPRINTS]),
+        "supersedes": [f"{vendor.CONTAINERS}/"],
+        "hint": f"Check {vendor.CONTAINERS_URL.name} and {vendor.CONTAINERS_FINGERPRINTS.name}.",
     }
 
 

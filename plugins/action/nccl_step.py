@@ -1,0 +1,105 @@
+"""Steers the NCCL run that the fabric role launches. The documentation is in modules/nccl_step.py."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+
+from ..module_utils.checks import Check
+from ..plugin_utils.fabric import members
+from ..plugin_utils.fabric.members import Member
+from ..plugin_utils.fabric.narrowing import Run, Search, most_rounds
+from ..plugin_utils.facts import plain, rebuild
+from ..plugin_utils.report.names import ranges
+from ..plugin_utils.report.publish import show
+
+_OPTIONS = {"step": {"type": "str", "required": True, "choices": ["begin", "launch", "advance"]}}
+_STEPS = ("__fabric_opened", "__fabric_admitted", "__fabric_launched", "__fabric_reduced")
+
+Variables = Mapping[str, Any]
+
+
+class ActionModule(ActionBase):
+    _requires_connection = False
+
+    def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
+        result: dict[str, Any] = super().run(tmp, task_vars)
+        _validated, options = self.validate_argument_spec(_OPTIONS)
+        everyone = {host: task_vars["hostvars"][host] for host in task_vars["ansible_play_batch"]}
+        present = {host: each for host, each in everyone.items() if _takes_part(each)}
+        return {**result, **getattr(self, f"_{options['step']}")(present, task_vars)}
+
+    def _begin(self, present: Variables, _task_vars: Variables) -> dict[str, Any]:
+        return _state(present, [], most_rounds(len(present)))
+
+    def _launch(self, present: Variables, task_vars: Variables) -> dict[str, Any]:
+        """A host that could not open has failed, and its group goes on without it."""
+        launches = {}
+        first: dict[str, str] = {}
+        for listed in task_vars["__fabric_search"]["groups"]:
+            opened = {
+                host: {name: present[host]["__fabric_opened"][name] for name in ("key", "network")}
+                for host in listed
+                if host in present
+            }
+            if len(group := [_member(present[host]) for host in opened]) > 1:
+                launches[group[0].name] = {"group": list(opened), "options": members.launch(group, opened)}
+                first |= {each.name: group[0].name for each in group[1:] if each.launcher == "mpirun"}
+        return {"launches": launches, "first": first}
+
+    def _advance(self, present: Variables, task_vars: Variables) -> dict[str, Any]:
+        search, runs = task_vars["__fabric_search"], []
+        for host, launch in task_vars["__fabric_orders"]["launches"].items():
+            if host in present:
+                runs.append({"hosts": launch["group"], "check": present[host]["__fabric_reduced"]["check"]})
+        return _state(present, plain([*search["rounds"], runs]), search["limit"])
+
+
+def _state(present: Variables, rounds: list[list[dict[str, Any]]], limit: int) -> dict[str, Any]:
+    fleet = {host: _member(each) for host, each in present.items()}
+    kinds: dict[str, list[str]] = defaultdict(list)
+    for member in fleet.values():
+        kinds[member.kind].append(member.name)
+    searches = [Search(tuple(hosts), _rounds_of(set(hosts), rounds), fleet[hosts[0]].pairs) for hosts in kinds.values()]
+    groups = [group for search in searches for group in search.next_groups(limit)] if len(rounds) < limit else []
+    if groups:
+        others = f" and {len(groups) - 1} more groups" * (len(groups) > 1)
+        show(
+            f"NCCL, round {len(rounds) + 1}: {ranges(groups[0])}{others} ...",
+            end="",
+        )
+    return {
+        "limit": limit,
+        "rounds": rounds,
+        "groups": [list(group) for group in groups],
+        "openings": {
+            host: members.opening(fleet[host], fleet[group[index - 1]], len(fleet))
+            for group in groups
+            for index, host in enumerate(group)
+        },
+        "checks": {}
+        if groups
+        else {host: check.to_dict() for each in searches for host, check in each.verdicts().items()},
+    }
+
+
+def _rounds_of(hosts: set[str], rounds: list[list[dict[str, Any]]]) -> list[list[Run]]:
+    """A round whose launcher was lost is tried again."""
+    found = (
+        [Run(tuple(run["hosts"]), Check(**run["check"])) for run in runs if hosts.intersection(run["hosts"])]
+        for runs in rounds
+    )
+    return [runs for runs in found if runs]
+
+
+def _member(variables: Variables) -> Member:
+    return rebuild(Member, plain(variables["__fabric_verdict"]["member"]))
+
+
+def _takes_part(variables: Variables) -> bool:
+    """A host whose task failed stays in the play, waiting for its rescue."""
+    member = variables.get("__fabric_verdict", {}).get("member")
+    return bool(member) and not any(variables.get(name, {}).get("failed") for name in _STEPS)

@@ -1,0 +1,80 @@
+"""Starts all_reduce_perf on a group of hosts, by Open MPI or by Slurm."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from ..changes import Changes
+from ..commands import Result, Runner
+from . import access, nccl
+
+PROGRAM = "/usr/local/bin/all_reduce_perf"
+
+# Smaller messages do not reach the peak. It lowers the largest by itself, where a GPU has less memory.
+_TEST = (PROGRAM, "-b", "256M", "-e", "4G", "-f", "4", "-n", "10", "-w", "2", "-c", "1")
+# NVLink between hosts would leave the network untested.
+_NCCL = {"NCCL_DEBUG": "INFO", "NCCL_ALGO": "RING", "NCCL_MNNVL_ENABLE": "0"}
+_ALLOCATION_SECONDS = 60
+
+
+def step(params: Mapping[str, Any], runner: Runner, _changes: Changes) -> dict[str, Any]:
+    if params["step"] == "open":
+        network = access.network_towards(runner, params["partner"])
+        own = params["launcher"] == "mpirun"
+        return {"network": network, "key": access.open_(runner, params["port"], params["lifetime"]) if own else ""}
+    if params["step"] == "run":
+        result = (_mpirun if params["launcher"] == "mpirun" else _srun)(params, runner)
+        return {
+            "check": nccl.judge(
+                result, params["min_busbw"], params["gbps_per_rank"], params["most_ranks"], ring=True
+            ).to_dict()
+        }
+    if params["step"] == "admit":
+        access.admit(params["hosts"][0]["key"])
+    else:
+        access.close(runner)
+    return {}
+
+
+def _settings(params: Mapping[str, Any]) -> dict[str, str]:
+    """MPI only introduces the ranks, so TCP will do."""
+    networks = ",".join(sorted({host["network"] for host in params["hosts"]}))
+    return {**_NCCL, "OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "tcp,self", "OMPI_MCA_btl_tcp_if_include": networks}
+
+
+def _mpirun(params: Mapping[str, Any], runner: Runner) -> Result:
+    settings, others, ranks = _settings(params), params["hosts"][1:], params["ranks"]
+    hostfile = access.write(
+        "hosts", "".join(f"{name} slots={ranks}\n" for name in ("localhost", *(host["address"] for host in others)))
+    )
+    agent, networks = access.client(others), settings["OMPI_MCA_btl_tcp_if_include"]
+    # Under the names of Open MPI 4 and of 5. Only this host is admitted to the others, so it starts them all.
+    own = {
+        **dict.fromkeys(("OMPI_MCA_plm_rsh_agent", "PRTE_MCA_plm_ssh_agent"), agent),
+        **dict.fromkeys(("OMPI_MCA_plm_rsh_no_tree_spawn", "PRTE_MCA_plm_ssh_no_tree_spawn"), "1"),
+        **dict.fromkeys(("OMPI_MCA_oob_tcp_if_include", "PRTE_MCA_prte_if_include"), networks),
+        **dict.fromkeys(("OMPI_MCA_orte_keep_fqdn_hostnames", "PRTE_MCA_prte_keep_fqdn_hostnames"), "1"),
+    }
+    passed_on = [word for name in settings for word in ("-x", name)]
+    argv = ["--hostfile", str(hostfile), "-n", str(ranks * len(params["hosts"])), "--bind-to", "none", *passed_on]
+    # The one that it was built with. DOCA brings another.
+    return access.run(runner, ["/usr/bin/mpirun.openmpi", *argv, *_TEST], settings | own, params["timeout"])
+
+
+def _srun(params: Mapping[str, Any], runner: Runner) -> Result:
+    hosts, seconds = params["hosts"], params["timeout"] + _ALLOCATION_SECONDS
+    options = [
+        "--job-name=gpudirect-nccl",
+        "--mpi=pmix",
+        "--exclusive",
+        "--kill-on-bad-exit",
+        "--chdir=/tmp",
+        f"--immediate={_ALLOCATION_SECONDS}",
+        f"--time={math.ceil(seconds / 60)}",
+        f"--nodelist={','.join(host['node'] for host in hosts)}",
+        f"--nodes={len(hosts)}",
+        f"--ntasks-per-node={params['ranks']}",
+    ]
+    return runner.run(["srun", *options, *params["srun_options"], *_TEST], timeout=seconds, env=_settings(params))

@@ -1,0 +1,54 @@
+"""nccl-tests with MPI, for this host's GPUs alone. Built only on request."""
+
+from __future__ import annotations
+
+from ....module_utils.builds.recipe import Recipe
+from ....module_utils.fabric.launch import PROGRAM
+from ..catalog.gpus import capability
+from ..component import Component
+from ..context import Context
+from ..stack import nccl
+from ..stack.sources import Built, Upstream
+
+ROLE = "nccl_tests"
+UPSTREAM = Upstream(
+    ROLE,
+    "nccl-tests",
+    "NVIDIA/nccl-tests",
+    default="2.19.6",
+    trees={"2.19.6": "9becab77026c39199b89e9d94921cbf590dbc6cf"},
+    duration="1 to 5 minutes",
+)
+
+
+def plan(ctx: Context) -> Built:
+    if not ctx.enabled(ROLE, default=False):
+        return {"enabled": False}
+    if ctx.missing(ctx.family.packages.needed_by(ctx, nccl.ROLE)) and not (
+        nccl.ROLE in ctx.run.staged and ctx.enabled(nccl.ROLE, default=False)
+    ):
+        message = "nccl-tests needs NCCL with its headers, which this host lacks. Run site.yml with nccl_install=true."
+        ctx.findings.block("missing_prerequisite", message, ROLE)
+    source, levels = UPSTREAM.source(ctx), {capability(gpu.pci.device) for gpu in ctx.hardware.gpus}
+    settings = [
+        "MPI=1",
+        f"CUDA_HOME={ctx.toolkit.home}",
+        "NCCL_HOME=/usr",
+        *ctx.family.packages.nccl_tests_settings(ctx),
+    ]
+    # For a GPU that the tables lack, it compiles for all.
+    if levels and 0 not in levels:
+        settings.append(
+            "NVCC_GENCODE=" + " ".join(f"-gencode=arch=compute_{each},code=sm_{each}" for each in sorted(levels))
+        )
+    recipe = Recipe(
+        checksum=source.checksum,
+        # It has no rule to install it.
+        commands=[["make", *settings], ["sh", "-c", 'install -D -s -t "$DESTDIR/usr/local/bin" build/*_perf']],
+        provides=[PROGRAM],
+        context={"nccl": nccl.version(ctx) or ""},
+    )
+    return UPSTREAM.section(ctx, source, recipe)
+
+
+COMPONENT = Component(plan, UPSTREAM.variables, needs=("doca_ofed", "rdma_core", "cuda", nccl.ROLE))

@@ -1,0 +1,37 @@
+"""Which build of NCCL a host gets. Its packages ask for no CUDA, so a bare request would take the newest."""
+
+from __future__ import annotations
+
+import re
+
+from ....module_utils import versions
+from ...inputs.variables import optional
+from ..context import Context
+
+ROLE, GROUP = "nccl_library", "nccl"
+# Other people's roles use this name too, so its value is judged only where it is ours to install.
+VERSION = optional("nccl_version", lambda value: str(value).strip())
+FORM = re.compile(r"v?(\d+\.\d+\.\d+(?:-[\d-]*\d(?:\+b\d+)?)?(?:\+cuda\d+\.\d+)?)", re.ASCII)
+
+
+def named(ctx: Context) -> str | None:
+    """NVIDIA's builds are all revision 1, which people leave out."""
+    found = FORM.fullmatch((ctx.settings[VERSION] or "").lower())
+    return found and re.sub(r"^([\d.]+)\+", r"\1-1+", found[1])
+
+
+def kept(ctx: Context) -> str | None:
+    """The installed library's version, if it may stay. Within a major release of CUDA, any build runs."""
+    library = ctx.family.packages.needed_by(ctx, ROLE)[0]
+    version, wanted = ctx.survey.software.packages.get(library), named(ctx)
+    if not version or versions.cuda_of_nccl(version) not in (None, ctx.toolkit.version[0]):
+        return None
+    return version if versions.is_build_of(version, wanted or version) else None
+
+
+def version(ctx: Context) -> str | None:
+    """What the host will have, once the repositories have been asked."""
+    library = ctx.family.packages.needed_by(ctx, ROLE)[0]
+    if not ctx.enabled(ROLE, default=False):
+        return ctx.survey.software.packages.get(library)
+    return ctx.resolutions.versions(GROUP).get(library) or kept(ctx)

@@ -1,0 +1,4 @@
+---
+- name: Give Docker and containerd NVIDIA's runtime
+  gpudirect.rdma.container_engines:
+    restart_in_use: "{{ gpudirect_plan.container_engines.may_restart and __rollout_in_turn | default(false) }}"

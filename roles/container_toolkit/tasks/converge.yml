@@ -1,0 +1,27 @@
+---
+- name: Install NVIDIA's container toolkit
+  ansible.builtin.import_role:
+    name: gpudirect.rdma.packages
+    rolespec_validate: false
+  vars:
+    __packages_for: container_toolkit
+    __packages_what: NVIDIA's container toolkit
+
+- name: Have the CDI specifications follow the driver and the RDMA devices
+  gpudirect.rdma.config_files:
+    files: "{{ gpudirect_plan.container_toolkit.wants.files }}"
+  register: __container_toolkit_files
+
+- name: Tell systemd  # noqa: no-handler -- a later failure must not lose it
+  gpudirect.rdma.systemd_units:
+    reload: true
+  when: __container_toolkit_files is changed
+
+- name: Write them at every boot, and now if the driver runs
+  gpudirect.rdma.boot_service:
+    name: "{{ gpudirect_plan.container_toolkit.wants.boot_service.name }}"
+    description: "{{ gpudirect_plan.container_toolkit.wants.boot_service.description }}"
+    script: "{{ gpudirect_plan.container_toolkit.wants.boot_service.script }}"
+    after: "{{ gpudirect_plan.container_toolkit.wants.boot_service.after }}"
+    before: "{{ gpudirect_plan.container_toolkit.wants.boot_service.before }}"
+    run_now: "{{ gpudirect_plan.start_now and gpudirect_plan.container_toolkit.wants.boot_service.run_now }}"

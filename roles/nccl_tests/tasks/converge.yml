@@ -1,0 +1,16 @@
+---
+- name: Install Open MPI
+  ansible.builtin.import_role:
+    name: gpudirect.rdma.packages
+    rolespec_validate: false
+  vars:
+    __packages_for: nccl_tests
+    __packages_what: Open MPI (about a minute)
+
+- name: Build nccl-tests
+  ansible.builtin.import_role:
+    name: gpudirect.rdma.source_build
+    rolespec_validate: false
+  vars:
+    __source_build: "{{ gpudirect_plan.nccl_tests.build }}"
+  when: gpudirect_plan.nccl_tests.build is not none
