@@ -13,7 +13,8 @@ RUN = "docker run --detach --network=none --name {name} {options} shell /bin/sle
 OLD_WAY = (
     "mknod /proc/$(docker inspect -f '{{.State.Pid}}' job)/root/dev/nvidiactl c $(stat -c '%Hr %Lr' /dev/nvidiactl)"
 )
-RELOADS = "journalctl -b _PID=1 | grep -cE 'Reloading|Reexecuting|running in system mode'"
+# Each reload makes this folder anew.
+RELOADS = "stat -c %z /run/systemd/generator"
 
 
 def running(host):
@@ -24,7 +25,7 @@ def test_containers_get_the_gpus_and_keep_them(staged, create, site):
     host = create(staged)
     host.run("mkdir -p /etc/docker")
     write(host, "/etc/docker/daemon.json", json.dumps(DOCKER, indent=4))
-    host.run("apt-get install -qq --no-install-recommends podman docker.io")
+    host.run("apt-get install -qq --no-install-recommends podman docker.io apparmor")
     host.control("boot", "--as", "vm")
     before = read(host, FILES)
     host.run(f"{IMAGE}; {RUN.format(name='job', options='')}; {OLD_WAY}")
