@@ -20,7 +20,7 @@ WITH_KUBERNETES = kubernetes=$$(python -m tests.cluster.tools collections) && \
 # Only one lab can run at a time.
 .NOTPARALLEL:
 .PHONY: help demo test test-real test-full bench docs lint lint-python lint-ansible sanity
-.PHONY: test-unit test-fleet test-cluster test-host test-packaging test-slow programs
+.PHONY: test-unit test-fleet test-cluster test-host test-enterprise test-packaging test-slow programs
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 16
@@ -34,7 +34,7 @@ test-real: $(VENV) ## Debian's real NVIDIA driver, CUDA and DPDK source, and the
 	molecule test -s real_packages $(MOLECULE_ARGS)
 	pytest -n 2 $(NEWEST_KERNELS) $(PYTEST_ARGS)
 
-test-full: test test-slow ## All of `test`, then packaging and the fault matrices
+test-full: test test-enterprise test-slow ## All of `test`, then Enterprise Linux, packaging and the fault matrices
 
 bench: $(VENV) programs ## Measure on lab hosts
 	python -m tests.benchmarks
@@ -67,6 +67,9 @@ test-cluster: $(VENV) ## The cluster scenario alone
 
 test-host: $(VENV) ## The host scenario alone
 	molecule test $(MOLECULE_ARGS)
+
+test-enterprise: $(VENV) ## The Enterprise Linux scenario alone
+	molecule test -s enterprise $(MOLECULE_ARGS)
 
 test-packaging: $(VENV) programs ## The built collection, on the oldest and the newest ansible-core
 	pytest tests/packaging $(PYTEST_ARGS)

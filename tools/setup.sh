@@ -41,6 +41,7 @@ venv() {
 programs() {
     local -A package_of=(
         [cc]=gcc [git]=git [gpg]=gpg [gpg-agent]=gpg-agent [gpgv]=gpgv [grub-script-check]=grub-common
+        [dnf]=dnf [createrepo_c]=createrepo-c [rpmbuild]=rpm
         [ip]=iproute2 [make]=make [pkg-config]=pkg-config [shellcheck]=shellcheck [ssh]=openssh-client [zstd]=zstd
     )
     # Ubuntu has Chromium only as a snap. Without it, the tests of the report's page skip.
@@ -51,6 +52,7 @@ programs() {
     [[ -d /usr/share/fonts/truetype/dejavu ]] || missing+=(fonts-dejavu-core)
     [[ -x /usr/bin/time ]] || missing+=(time)
     [[ -e /usr/include/infiniband/verbs.h ]] || missing+=(libibverbs-dev libc6-dev)
+    [[ -e /etc/dnf/plugins/versionlock.conf ]] || missing+=(dnf-plugins-core python3-gpg)
     [[ -e /usr/include/dpdk/rte_gpudev.h ]] || missing+=(libdpdk-dev)
     for program in "${!package_of[@]}"; do
         have "$program" || missing+=("${package_of[$program]}")

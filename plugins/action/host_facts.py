@@ -4,12 +4,17 @@ from __future__ import annotations
 
 from typing import Any
 
-from ansible.errors import AnsibleConnectionFailure
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
 
 from ..module_utils.survey.host import NETWORK_PARTS
 from ..plugin_utils.plan.registry import is_asked_about
 from ..plugin_utils.report.failure import UNREACHABLE
 from .host_checks import ActionModule as Surveying
+
+_SUDO_RS = "This host's sudo is sudo-rs, whose prompt for the password this ansible-core does not recognise."
+_SUDO_RS_FIX = (
+    "Use ansible-core 2.21.6 or later, set ansible_become_exe=sudo.ws, or let the account use sudo without a password."
+)
 
 
 class ActionModule(Surveying):
@@ -17,7 +22,17 @@ class ActionModule(Surveying):
         self._task.args.setdefault("network", [role for role in NETWORK_PARTS if is_asked_about(role, task_vars)])
         try:
             return super().run(tmp, task_vars)
-        except AnsibleConnectionFailure as error:
-            if not self._task.args.get("fail_if_unreachable"):
+        except AnsibleError as error:
+            if "privilege escalation prompt" in str(error) and self._has_sudo_rs():
+                return {
+                    "failed": True,
+                    "cause": "sudo_rs_prompt",
+                    "msg": f"{_SUDO_RS} {_SUDO_RS_FIX}",
+                    "fix": _SUDO_RS_FIX,
+                }
+            if not (isinstance(error, AnsibleConnectionFailure) and self._task.args.get("fail_if_unreachable")):
                 raise
             return {"failed": True, "cause": UNREACHABLE, "msg": str(error)}
+
+    def _has_sudo_rs(self) -> bool:
+        return "sudo-rs" in str(self._low_level_execute_command("sudo --version 2>&1", sudoable=False)["stdout"])

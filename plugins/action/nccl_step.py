@@ -38,7 +38,7 @@ class ActionModule(ActionBase):
     def _launch(self, present: Variables, task_vars: Variables) -> dict[str, Any]:
         """A host that could not open has failed, and its group goes on without it."""
         launches = {}
-        first: dict[str, str] = {}
+        admissions: dict[str, Any] = {}
         for listed in task_vars["__fabric_search"]["groups"]:
             opened = {
                 host: {name: present[host]["__fabric_opened"][name] for name in ("key", "network")}
@@ -47,8 +47,12 @@ class ActionModule(ActionBase):
             }
             if len(group := [_member(present[host]) for host in opened]) > 1:
                 launches[group[0].name] = {"group": list(opened), "options": members.launch(group, opened)}
-                first |= {each.name: group[0].name for each in group[1:] if each.launcher == "mpirun"}
-        return {"launches": launches, "first": first}
+                networks = sorted({each["network"] for each in opened.values()})
+                keys = ["", *[opened[group[0].name]["key"]] * (len(group) - 1)]
+                admissions |= {
+                    host: {"first": key, "networks": networks} for host, key in zip(opened, keys, strict=True)
+                }
+        return {"launches": launches, "admissions": admissions}
 
     def _advance(self, present: Variables, task_vars: Variables) -> dict[str, Any]:
         search, runs = task_vars["__fabric_search"], []

@@ -28,6 +28,10 @@ class Changes:
     def changed(self) -> bool:
         return bool(self.diffs)
 
+    @property
+    def written(self) -> list[Path]:
+        return [path for path, _before in self._journal]
+
     def write(self, path: str | Path, content: str | bytes, mode: int = 0o644) -> bool:
         """Replace a file atomically. Return whether it differed."""
         data = content.encode(errors="surrogateescape") if isinstance(content, str) else content

@@ -92,7 +92,7 @@ class _Comparison:
                     self._changes.act(f"{name} is not {state}")
 
     def kernel_arguments(self, options: Options) -> None:
-        loader.set_arguments(options["present"], options["absent"], self._runner, self._changes)
+        loader.set_arguments(options, self._runner, self._changes)
 
     def source_fixes(self, options: Options) -> None:
         overrides.ensure(Path("/"), options["present"], options["absent"], self._changes)

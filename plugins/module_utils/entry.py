@@ -7,6 +7,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from . import selinux
 from .changes import Changes
 from .commands import Runner
 from .errors import HostError, explain
@@ -35,7 +36,8 @@ def run_module(module: Any, job: Job) -> None:
     """Call `job(params, runner, changes)`, and exit with the values that it returns."""
     changes = Changes(module.check_mode)
     try:
-        values = job(module.params, Runner(module), changes)
+        values = job(module.params, runner := Runner(module), changes)
+        selinux.relabel(runner, changes.written)
     except HostError as error:
         module.fail_json(changed=changes.changed, **explain(error))
     except OSError as error:

@@ -10,8 +10,8 @@ from .survey.model import Survey
 from .topology import physical_nics
 
 DOCA_PROFILES = ("doca-ofed", "doca-networking", "doca-all")
-# The library, and its headers.
-NCCL = ("libnccl2", "libnccl-dev")
+# The library and its headers, in either family.
+NCCL = ("libnccl2", "libnccl", "libnccl-dev", "libnccl-devel")
 TITLES = {
     "driver": "the driver",
     "driver_branch": "the driver's branch",
@@ -42,7 +42,7 @@ def found(survey: Survey) -> dict[str, list[str]]:
         "doca": re.findall(r"^\d+\.\d+\.\d+", next(filter(None, map(software.packages.get, DOCA_PROFILES)), "")),
         "gdrcopy": [each.version for each in survey.modules.dkms if each.name == "gdrdrv"],
         "dpdk": [survey.builds.dpdk] if survey.builds.dpdk else [],
-        "nccl": [software.packages[name] for name in NCCL[:1] if name in software.packages],
+        "nccl": [software.packages[name] for name in NCCL[:2] if name in software.packages],
         "container_toolkit": sorted({software.packages[name] for name in TOOLKIT if name in software.packages}),
     }
     running = {

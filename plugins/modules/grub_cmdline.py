@@ -12,6 +12,8 @@ description:
   - Calls add up. A call undoes an earlier one only where the two disagree.
   - A new C(grub.cfg) replaces the old one only if its syntax is right, every Linux entry of this system has the
     arguments, no installed kernel or initramfs is lost, and the root device is the same. A failure changes nothing.
+  - Where GRUB boots BLS entries, as on Enterprise Linux, it edits their C(options) and C(/etc/kernel/cmdline), and adds
+    one line to C(/etc/default/grub) that reads our file. O(reset) undoes that, and keeps what you changed meanwhile.
 author: The gpudirect.rdma maintainers (!UNKNOWN)
 options:
   present:
@@ -40,7 +42,7 @@ options:
     default: false
   regenerate:
     description:
-      - Whether to regenerate C(/boot/grub/grub.cfg) when its entries do not have the arguments.
+      - Whether to regenerate C(/boot/grub/grub.cfg) when its entries do not have the arguments, or to edit BLS entries.
       - V(false) leaves that to the caller.
     type: bool
     default: true
@@ -83,7 +85,7 @@ cmdline:
   elements: str
   sample: [intel_iommu=on, iommu=pt, quiet]
 regenerated:
-  description: Whether C(grub.cfg) was replaced.
+  description: Whether C(grub.cfg) was replaced, or a BLS entry edited.
   returned: success
   type: bool
 reboot_required:
@@ -96,7 +98,7 @@ reboot_required:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.boot.grub.cmdline import ensure
+from ..module_utils.boot.loader import set_arguments
 from ..module_utils.entry import run_module
 
 
@@ -111,7 +113,7 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    run_module(module, ensure)
+    run_module(module, set_arguments)
 
 
 if __name__ == "__main__":

@@ -124,6 +124,7 @@ from ..module_utils.changes import Changes
 from ..module_utils.commands import Runner
 from ..module_utils.entry import run_module
 from ..module_utils.fabric import perftest
+from ..module_utils.fabric.firewall import Opening
 from ..module_utils.network import counters, path
 from ..module_utils.survey.tree import Tree
 
@@ -163,7 +164,11 @@ def job(params: Mapping[str, Any], runner: Runner, _changes: Changes) -> dict[st
         result["outputs"] = perftest.send(runner, program, params["tests"], params["timeout"])
     elif step == "stop":
         result["outputs"] = perftest.Servers().stop()
+        Opening(runner, "perftest").close()
     else:
+        if numbers := [test["port"] for test in params["tests"]]:
+            span = "-".join(map(str, sorted({min(numbers), max(numbers)})))
+            Opening(runner, "perftest").allow(span, ["0.0.0.0/0"], params["timeout"])
         perftest.Servers().start(runner, program, params["tests"], params["timeout"])
     return {**result, "counters": counted()}
 

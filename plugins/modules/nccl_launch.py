@@ -17,9 +17,9 @@ options:
     required: true
     choices:
       open: Find the network that leads to O(partner), and start the server.
-      admit: Let the first of O(hosts) in.
+      admit: Let O(first) in, and open firewalld to O(networks).
       run: Launch the test from this host, which is the first of O(hosts), and judge it.
-      close: Stop the server and every rank, and delete the keys.
+      close: Stop the server and every rank, delete the keys, and close firewalld.
   launcher:
     description: With V(slurm), C(srun) launches it, and no server is needed.
     type: str
@@ -40,6 +40,13 @@ options:
     description: Each host's C(address), C(port) and Slurm C(node), and the C(key) and C(network) that it returned.
     type: list
     elements: dict
+  first:
+    description: The public key of the group's first host, unless that is this one.
+    type: str
+  networks:
+    description: The networks of the group's hosts.
+    type: list
+    elements: str
   ranks:
     description: The ranks on each host.
     type: int
@@ -108,6 +115,8 @@ def main() -> None:
             "port": {"type": "int", "default": 18515},
             "lifetime": {"type": "int", "default": 900},
             "hosts": {"type": "list", "elements": "dict"},
+            "first": {"type": "str"},
+            "networks": {"type": "list", "elements": "str"},
             "ranks": {"type": "int", "default": 1},
             "timeout": {"type": "int", "default": 300},
             "srun_options": {"type": "list", "elements": "str", "default": []},
@@ -115,7 +124,7 @@ def main() -> None:
             "gbps_per_rank": {"type": "float"},
             "most_ranks": {"type": "int", "default": 1},
         },
-        required_if=[("step", "open", ["partner"]), ("step", "admit", ["hosts"]), ("step", "run", ["hosts"])],
+        required_if=[("step", "open", ["partner"]), ("step", "admit", ["networks"]), ("step", "run", ["hosts"])],
     )
     run_module(module, step)
 

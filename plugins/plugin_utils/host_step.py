@@ -34,9 +34,13 @@ class HostStep(ActionBase):
     def arguments(self) -> dict[str, Any]:
         return dict(self._task.args)
 
+    def call(self, task_vars: Any) -> tuple[str | None, dict[str, Any]]:
+        """The module, where that is another, and its arguments."""
+        return None, self.arguments()
+
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         result: dict[str, Any] = super().run(tmp, task_vars)
-        arguments = self.arguments()
+        module, arguments = self.call(task_vars)
         if self.gets_secrets and HIDDEN in str(arguments):
             values = [self._templar.template(task_vars[name]) for name in variable_names() if name in task_vars]
             arguments = revealed(arguments, values)
@@ -44,7 +48,7 @@ class HostStep(ActionBase):
         if re.search(r"\(.*minute", self._task.name or ""):
             show(f"{task_vars['inventory_hostname']}: {self._task.name} ...", end="")
         in_background = bool(self._task.async_val) and not self._connection.has_native_async
-        result |= self._execute_module(module_args=arguments, task_vars=task_vars, wrap_async=in_background)
+        result |= self._execute_module(module, arguments, task_vars=task_vars, wrap_async=in_background)
         if in_background and self._task.poll and "results_file" in result and not self._ended(result, task_vars):
             result |= {"failed": True, "msg": f"It did not end within {self._task.async_val} seconds."}
         self._remove_tmp_path(self._connection._shell.tmpdir)

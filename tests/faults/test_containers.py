@@ -44,7 +44,7 @@ def test_containers_get_the_gpus_and_keep_them(staged, create, site):
 
     # A container whose devices systemd knows of does not mind the reload.
     host.run(f"docker rm -f job; {RUN.format(name='safe', options='--device /dev/nvidiactl --device /dev/gdrdrv')}")
-    assert site(host, "--tags=cuda").changed == 1
+    assert site(host, "--tags=cuda", **ON).changed == 1
     assert read(host, RELOADS) != reloads
     host.run("docker exec safe /bin/sh -c 'true </dev/nvidiactl && true </dev/gdrdrv'")
 

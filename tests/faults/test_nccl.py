@@ -1,4 +1,4 @@
-"""From two fresh lab machines to an all-reduce, with the example inventory, real Open MPI and real Slurm."""
+"""From a fresh lab machine of each family to an all-reduce, with real Open MPI, Slurm and firewalld."""
 
 import configparser
 from contextlib import ExitStack
@@ -41,18 +41,25 @@ SlurmdSpoolDir=/var/lib/slurm/slurmd
 PropagateResourceLimits=NONE
 NodeName=nccl[1-2] NodeAddr=10.100.0.[1-2]
 PartitionName=gpu Nodes=nccl[1-2]"""
+# Soft-RoCE's packets pass through the firewall, as a real NIC's do not.
+FIREWALLED = """
+apt-get install -qq --no-install-recommends libopenmpi-dev firewalld
+firewall-offline-cmd --add-port=4791/udp --add-port=6817-6818/tcp
+"""
+RULES = "! command -v firewall-cmd || firewall-cmd --list-all-zones"
 SSH = "find /etc/ssh /root/.ssh /home/*/.ssh -type f -exec sha256sum {} + 2>/dev/null; getent passwd nobody"
 
 
 @pytest.fixture(scope="module")
 def hosts(tmp_path_factory):
     with ExitStack() as stack:
-        made = [stack.enter_context(created(name)) for name in ("nccl1", "nccl2")]
+        made = [stack.enter_context(created(*each)) for each in (["nccl1"], ["nccl2", "--distribution=rocky9-standin"])]
         for host in made:
             install_perftest(host)
             wire(host, LINK)
             host.run("apt-get install -qq --no-install-recommends slurmctld slurmd slurm-client")
             host.run("systemctl disable --now slurmd slurmctld munge")
+        made[1].run(FIREWALLED)
         run = runs.play(made, tmp_path_factory.mktemp("site"), **SITE)
         print(run.output[-6000:])
         assert [entry["status"] for entry in run.hosts.values()] == [VERIFIED[0]] * 2
@@ -60,12 +67,12 @@ def hosts(tmp_path_factory):
 
 
 def all_reduce(hosts, folder, **variables):
-    before = [read(host, SSH) for host in hosts]
+    before = [read(host, f"{SSH}; {RULES}") for host in hosts]
     run = runs.play(hosts, folder, "playbooks/fabric.yml", **FABRIC | variables)
     print(run.output[-6000:])
     for host, ssh in zip(hosts, before, strict=True):
         assert not read(host, "ps -u nobody -o comm= || true; ls -d /run/gpudirect-nccl* 2>/dev/null || true")
-        assert read(host, SSH) == ssh
+        assert read(host, f"{SSH}; {RULES}") == ssh
     checks = [
         check for host in hosts for check in run.hosts[host.name]["checks"] if check["id"] in ("nccl_tests", "run")
     ]
@@ -85,6 +92,7 @@ def test_a_volta_host_gets_the_build_for_its_cuda_and_keeps_it(hosts, tmp_path):
 
 
 def test_it_is_launched_with_no_command_and_leaves_no_access(hosts, tmp_path):
+    assert read(hosts[1], "firewall-cmd --state") == "running"
     assert all_reduce(hosts, tmp_path) == ["pass"] * 2
 
 

@@ -10,7 +10,7 @@ from .system import LabError
 DEBIAN_ARCHIVE = os.environ.get("GPUDIRECT_LAB_DEBIAN_ARCHIVE", "http://deb.debian.org/debian")
 SECURITY_ARCHIVE = f"{DEBIAN_ARCHIVE}-security"
 UBUNTU_ARCHIVE = os.environ.get("GPUDIRECT_LAB_UBUNTU_ARCHIVE", "http://archive.ubuntu.com/ubuntu")
-UBUNTU_CODENAMES = {"24.04": "noble", "22.04": "jammy"}
+UBUNTU_CODENAMES = {"26.04": "resolute", "24.04": "noble", "22.04": "jammy"}
 
 
 @dataclass(frozen=True)
@@ -22,10 +22,12 @@ class Distribution:
     kernel: str
     # The Ubuntu release that a Debian host claims to be, for machines that cannot reach Ubuntu's archive.
     poses_as: str | None = None
+    # The same for a major release of Rocky Linux, with the real dnf, dracut and BLS entries.
+    enterprise: str | None = None
 
     @property
     def identity(self) -> str:
-        return "ubuntu" if self.poses_as else self.vendor
+        return "rocky" if self.enterprise else "ubuntu" if self.poses_as else self.vendor
 
     @property
     def keyring(self) -> str:
@@ -49,6 +51,9 @@ DISTRIBUTIONS = {
     # With `main` alone, so that Debian's NVIDIA packages cannot answer for Ubuntu's.
     "ubuntu2204-standin": replace(_debian("bookworm"), components="main", poses_as="22.04"),
     "ubuntu2404-standin": replace(_debian("bookworm"), components="main", poses_as="24.04"),
+    "ubuntu2604-standin": replace(_debian("bookworm"), components="main", poses_as="26.04"),
+    "rocky9-standin": replace(_debian("bookworm"), components="main", enterprise="9"),
+    "rocky10-standin": replace(_debian("bookworm"), components="main", enterprise="10"),
 }
 
 

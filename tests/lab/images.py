@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from . import archive, container
+from . import archive, container, rocky
 from .distributions import Distribution
 from .settings import SOURCE
 from .system import GRUB_MODULES, cached, digest, install, remove_tree, run
@@ -57,11 +57,16 @@ def base_image(distribution: Distribution) -> Path:
         run("cp", "-a", source / "root", root)
         run("cp", "-r", f"{SOURCE}/guest/.", root)
         container.run_in(root, "/usr/local/sbin/lab-prepare-image")
-        run("cp", "-r", GRUB_MODULES, root / "boot/grub")
-        run("grub-mkimage", "-O", "i386-pc", "-p", "(hd0)/boot/grub", "-o", folder / "grub.img", "biosdisk", "ext2")
+        modules, place = (
+            (rocky.convert(root, distribution), "grub2") if distribution.enterprise else (GRUB_MODULES, "grub")
+        )
+        run("cp", "-r", modules, root / "boot" / place)
+        options = ("-d", modules, "-O", "i386-pc", "-p", f"(hd0)/boot/{place}")
+        run("grub-mkimage", *options, "-o", folder / "grub.img", "biosdisk", "ext2")
         # GRUB 2.06 cannot read a file system with a checksum seed.
         features = ("-O", "^metadata_csum_seed", "-N", "400000", "-J", "size=32")
         run("mkfs.ext4", "-q", "-L", "root", *features, "-d", root, folder / "disk.img", DISK_SIZE)
         remove_tree(root)
 
-    return cached(f"image-{distribution.suites[0]}", digest(source.name, SOURCE / "guest", DISK_SIZE), build)
+    more = rocky.INPUTS if distribution.enterprise else ()
+    return cached(f"image-{distribution.suites[0]}", digest(source.name, SOURCE / "guest", DISK_SIZE, *more), build)

@@ -91,8 +91,8 @@ def saved_spec(snapshot: str) -> Spec:
 def create(host: Host, spec: Spec, mode: str, snapshot: str | None) -> None:
     hardware.profile(spec.profile)
     system = distribution(spec.distribution)
-    if system.poses_as and spec.repositories == "real":
-        raise LabError(f"{spec.distribution} is Debian underneath, and cannot use Ubuntu's real vendor repositories.")
+    if (system.poses_as or system.enterprise) and spec.repositories == "real":
+        raise LabError(f"{spec.distribution} is Debian underneath, and cannot use the vendors' real repositories.")
     install_prerequisites()
     image = SNAPSHOTS / snapshot if snapshot else images.base_image(system)
     _acquire(host.lab)

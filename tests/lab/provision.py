@@ -7,7 +7,7 @@ import os
 import shutil
 from pathlib import Path
 
-from . import container, hardware, uefi
+from . import container, hardware, rocky, uefi
 from .archive import mirrored
 from .distributions import UBUNTU_CODENAMES, Distribution, distribution
 from .host import SERVED, Host
@@ -46,6 +46,9 @@ def _pose_as_ubuntu(root: Path, release: str) -> None:
 def _install(root: Path, device: Path, system: Distribution) -> None:
     source = _source(MIRROR + mirrored(system.archive), system.suites, system.components, system.keyring)
     write(root / f"etc/apt/sources.list.d/{system.vendor}.sources", source)
+    if system.enterprise:
+        rocky.pose(root, system.enterprise)
+        return
     if system.poses_as:
         _pose_as_ubuntu(root, system.poses_as)
     container.run_in(root, "update-grub", options=(f"--bind={device}",))

@@ -17,6 +17,7 @@ from .settings import CACHE, PROJECT, STATE
 
 PACKAGE_OF_PROGRAM = {
     "apt-ftparchive": "apt-utils",
+    "createrepo_c": "createrepo-c",
     "gpg": "gpg",
     "gpg-agent": "gpg-agent",
     "grub-mkimage": "grub-common",
@@ -24,6 +25,7 @@ PACKAGE_OF_PROGRAM = {
     "mkfs.ext4": "e2fsprogs",
     "mmdebstrap": "mmdebstrap",
     "qemu-system-x86_64": "qemu-system-x86",
+    "rpmbuild": "rpm",
     "ssh": "openssh-client",
     "systemd-nspawn": "systemd-container",
 }

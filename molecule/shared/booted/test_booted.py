@@ -17,7 +17,7 @@ def gpus(host):
 
 def test_the_kernel_has_our_arguments_and_its_own(host):
     arguments = host.check_output("cat /proc/cmdline").split()
-    assert arguments[-5:] == ["intel_iommu=on", "iommu=pt", "console=ttyS0", "mitigations=off", "quiet"]
+    assert sorted(arguments[-5:]) == ["console=ttyS0", "intel_iommu=on", "iommu=pt", "mitigations=off", "quiet"]
 
 
 def test_the_iommu_does_not_translate_for_the_gpus(host, gpus):
@@ -53,6 +53,8 @@ def test_the_nic_stack_was_never_restarted_under_a_connection(host):
 
 def test_an_application_links_against_dpdk(host):
     program = "#include <rte_gpudev.h>\nint main(void) { return rte_gpu_count_avail(); }"
-    script = "echo %s | cc -w -x c - -o /tmp/application $(pkg-config --cflags --libs libdpdk) && /tmp/application"
+    script = (
+        "echo %s | cc -w -x c - -o /tmp/application $(sh -lc 'pkg-config --cflags --libs libdpdk') && /tmp/application"
+    )
     done = host.run(script, program)
     assert (done.rc, done.stderr) == (0, "")

@@ -96,6 +96,32 @@ class Rules:
             faults += [f"{part} is still there" for part in _unique(others) if _matches(part, unwanted)]
         return faults
 
+    def applied(self, line: Sequence[str]) -> list[str]:
+        """Return a command line that keeps the rules. Its words are as they are written, with their quotes."""
+        end = line.index("--") if "--" in line else len(line)
+        words = [re.sub("[\"']", "", raw) for raw in line[:end]]
+        have = {part for item in _items(words, keep_sizes=True) for part in (item, *_options(item))}
+        missing = [item for item in self.present if item not in have]
+        allowed = {
+            part
+            for item in self.present
+            if item in have
+            for part in (item, item.partition(" hugepages=")[0], *_options(item))
+        }
+        kept, size = [], None
+        for raw, word in zip(line, words):
+            size = word if word.startswith("hugepagesz=") else size
+            parts = [f"{size} {word}"] if size and word.startswith("hugepages=") else _options(word)
+            left = [part for part in parts if part in allowed or not _matches(part, self.unwanted)]
+            if left:
+                kept.append(
+                    raw
+                    if left == parts
+                    else f"{word.partition('=')[0]}={','.join(part.partition('=')[2] for part in left)}"
+                )
+        new = [item if is_pool(item) or " " not in item else '{}="{}"'.format(*item.split("=", 1)) for item in missing]
+        return [*kept, *new, *line[end:]]
+
     def lost(self, before: Sequence[str], after: Sequence[str]) -> list[str]:
         """The arguments that go with no rule to ask for it. One that only gets another value is not lost."""
         kept = {part for word in after for part in _options(word)}

@@ -33,7 +33,8 @@ def read_folder(image: Path, folder: str, runner: Runner) -> dict[str, bytes]:
         _scan(stream, folder, files)
         offset = stream.tell()
     for limit in _TRIES:
-        with tempfile.NamedTemporaryFile() as part:
+        # /tmp may be in memory.
+        with tempfile.NamedTemporaryFile(dir="/var/tmp") as part:
             arguments = map(str, (offset + 1, image, limit, part.name))
             runner.must(["sh", "-c", _UNPACK, "sh", *arguments], timeout=600)
             with open(part.name, "rb") as stream:

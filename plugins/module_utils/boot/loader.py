@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import Any
+
 from ..changes import Changes
 from ..commands import Runner
 from ..survey.tree import Tree
+from .bls import entries
 from .grub import default, kernels
 
 
 def is_known(tree: Tree) -> bool:
-    return tree.exists(default.CONFIG)
+    return entries.in_use(tree) or tree.exists(default.CONFIG)
 
 
 def next_entry(tree: Tree, cmdline: list[str], running: str | None) -> tuple[list[str], str | None]:
     """The kernel and the arguments that boot next, and why that is not known to boot this system."""
-    return default.read(tree, cmdline, running)
+    return entries.read(tree, cmdline) if entries.in_use(tree) else default.read(tree, cmdline, running)
 
 
 def kernels_in_order(tree: Tree) -> list[str]:
@@ -26,9 +30,16 @@ def has_our_arguments(tree: Tree) -> bool:
     return tree.exists(f"/{default.DROP_IN}")
 
 
-def set_arguments(present: list[str], absent: list[str], runner: Runner, changes: Changes) -> None:
-    # Not at the top: a module's code is compiled anew in every run, and a survey needs none of this.
-    from .grub import cmdline
+def later_arguments(tree: Tree) -> list[str] | None:
+    """What a kernel that is installed later would get, where that is kept apart from the menu."""
+    return (tree.text(entries.LATER) or "").split() or None if entries.in_use(tree) else None
 
-    options = {"present": present, "absent": absent, "reset": False, "regenerate": True, "root": "/"}
-    cmdline.ensure(options, runner, changes)
+
+def set_arguments(params: Mapping[str, Any], runner: Runner, changes: Changes) -> dict[str, Any]:
+    # Not at the top: a module's code is compiled anew in every run, and a survey needs none of this.
+    from .bls import cmdline as in_entries
+    from .grub import cmdline as in_menu
+
+    options = {"reset": False, "regenerate": True, "root": "/", **params}
+    ensure = in_entries.ensure if entries.in_use(Tree(options["root"])) else in_menu.ensure
+    return ensure(options, runner, changes)

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from .. import selinux
 from ..changes import Changes
 from ..commands import Runner
 from ..errors import HostError
@@ -47,6 +48,7 @@ class SourceBuild:
             if not self._current(recipe):
                 stage = self._build(recipe, self._unpack(source, recipe.checksum), deadline)
                 install.install(self._tree, self._name, stage, recipe.fingerprint)
+                selinux.relabel(self._runner, install.with_folders(self._tree, install.staged_paths(stage)))
                 self._runner.must(["ldconfig"])
 
     def remove(self) -> None:
@@ -110,6 +112,8 @@ class SourceBuild:
 
     def _run(self, command: list[str], top: Path, stage: Path, deadline: float) -> None:
         environment = {"DESTDIR": str(stage), "MAKEFLAGS": f"-j{len(os.sched_getaffinity(0))}", "PWD": str(top)}
+        # /tmp may be in memory, and nvcc's files are large.
+        environment["TMPDIR"] = str(self._work)
         program = str(top / command[0]) if command[0].startswith("./") else command[0]
         seconds = max(1, round(deadline - time.monotonic()))
         result = self._runner.run([program, *command[1:]], timeout=seconds, env=environment, cwd=str(top))

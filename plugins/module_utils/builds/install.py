@@ -20,6 +20,10 @@ def staged_paths(stage: Path) -> list[str]:
     return sorted(f"/{path.relative_to(stage)}" for path in stage.rglob("*") if path.is_symlink() or path.is_file())
 
 
+def with_folders(tree: Tree, paths: list[str]) -> list[Path]:
+    return sorted({_under(tree.root, str(each)) for path in paths for each in (path, *list(Path(path).parents)[:-2])})
+
+
 def install(tree: Tree, name: str, stage: Path, fingerprint: str) -> None:
     staged = Tree(str(stage))
     files = {path: manifest.describe(staged, path) or "" for path in staged_paths(stage)}

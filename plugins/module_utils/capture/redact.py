@@ -24,6 +24,7 @@ _LOG_TOPICS = re.compile(
 _LOG_ECHOES = re.compile(r"command line|BOOT_IMAGE|audit|passw|secret|token=", re.IGNORECASE)
 _LOG_LINES = 2000
 _PROGRAMS = {
+    **backend.PROGRAMS,
     "modinfo": rb"^(version|srcversion|license|built_for|signer|sig_key):",
     "modprobe": rb"peer_memory_client",
     "nvidia-smi": rb".",
@@ -93,6 +94,11 @@ def _grub_menu(data: bytes) -> bytes:
     return b"".join(kept)
 
 
+def _boot_entry(data: bytes) -> bytes:
+    options = b"".join(b"options " + _arguments(line) for line in re.findall(rb"(?m)^options\s(.*)", data))
+    return _lines(rb"^(title|version|linux|initrd)\s")(data + b"\n") + options
+
+
 def _rdma_mounts(data: bytes) -> bytes:
     """Neither the servers' names nor the options, which may hold a password."""
     kinds = {"nfs": "server:/ {} nfs proto=rdma\n", "lustre": "server@o2ib:/ {} lustre rw\n"}
@@ -148,7 +154,10 @@ _RULES: tuple[tuple[str, Rule], ...] = (
     (r"/etc/dkms/[\w-]+\.conf", _lines(rb"^# (BEGIN|END) gpudirect")),
     (r"/var/lib/gpudirect/futile-reboot", _whole),
     (r"/boot/grub/grub\.cfg", _grub_menu),
-    (r"/boot/grub/grubenv", _lines(rb"^(saved|next)_entry=")),
+    (r"/boot/grub2?/grubenv", _lines(rb"^(saved|next)_entry=|^tuned_(params|initrd)=$")),
+    (r"/boot/grub2/grub\.cfg", _lines(rb"^\s*(blscfg|set tuned_(params|initrd)=\"\")\s*$")),
+    (r"/boot/loader/entries/.*", _boot_entry),
+    (r"/etc/kernel/cmdline", _arguments),
     (r".*/modules\.dep", _lines(rb"^[^:]*(nvidia|nouveau|nova|nv_peer|gdrdrv|mlx|/ib_)")),
     (r".*/Module\.symvers", _lines(rb"peer_memory_client")),
     *((path, _lines(kept)) for path, kept in backend.DATABASES.items()),

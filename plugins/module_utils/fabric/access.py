@@ -68,7 +68,10 @@ def open_(runner: Runner, port: int, lifetime: int) -> str:
     # sshd starts every command through the user's shell. Within this unit alone, nobody has one.
     shell = f"BindReadOnlyPaths=/bin/sh:{os.path.realpath(pwd.getpwnam(USER).pw_shell)}"
     settings = _settings(lifetime, "Type=exec", f"RuntimeDirectory={UNIT}", "RuntimeDirectoryMode=0700", shell)
-    result = runner.run(["systemd-run", f"--unit={UNIT}", *settings, sshd, "-D", "-e", "-f", str(FOLDER / "server")])
+    # Through env, since SELinux would hold it to the port of the host's own server if systemd started it.
+    result = runner.run(
+        ["systemd-run", f"--unit={UNIT}", *settings, "env", sshd, "-D", "-e", "-f", str(FOLDER / "server")]
+    )
     if not result.ok:
         output = f"{result.output}\n{systemd.journal(runner, UNIT)}"
         raise HostError(
@@ -96,10 +99,17 @@ def client(peers: Sequence[Mapping[str, Any]]) -> str:
 
 def run(runner: Runner, argv: Sequence[str], environment: Mapping[str, str], timeout: int) -> Result:
     """As the same user, in a unit that ends with the server's."""
-    settings = _settings(timeout + 30, f"BindsTo={UNIT}.service", f"WorkingDirectory={FOLDER}")
+    # A file, since SELinux lets no pipe of ours reach systemd.
+    output = FOLDER / "output"
+    settings = _settings(
+        timeout + 30, f"BindsTo={UNIT}.service", f"WorkingDirectory={FOLDER}", f"StandardOutput=append:{output}"
+    )
     names = [f"--setenv={name}={value}" for name, value in {"HOME": FOLDER, **environment}.items()]
-    launcher = ["systemd-run", f"--unit={UNIT}-launcher", "--quiet", "--wait", "--pipe", *settings, *names]
-    return runner.run([*launcher, *argv], timeout=timeout)
+    with open(output, "x+", errors="replace") as file:
+        result = runner.run(
+            ["systemd-run", f"--unit={UNIT}-launcher", "--quiet", "--wait", *settings, *names, *argv], timeout=timeout
+        )
+        return Result(result.rc, file.read(), result.stderr)
 
 
 def close(runner: Runner) -> None:

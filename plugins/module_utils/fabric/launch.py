@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Mapping
 from typing import Any
 
 from ..changes import Changes
 from ..commands import Result, Runner
 from . import access, nccl
+from .firewall import Opening
 
 PROGRAM = "/usr/local/bin/all_reduce_perf"
+# A link to the one of the MPI that it was built with. A host may have several.
+MPIRUN = "/usr/local/lib/gpudirect/mpirun"
 
 # Smaller messages do not reach the peak. It lowers the largest by itself, where a GPU has less memory.
 _TEST = (PROGRAM, "-b", "256M", "-e", "4G", "-f", "4", "-n", "10", "-w", "2", "-c", "1")
@@ -32,9 +36,13 @@ def step(params: Mapping[str, Any], runner: Runner, _changes: Changes) -> dict[s
             ).to_dict()
         }
     if params["step"] == "admit":
-        access.admit(params["hosts"][0]["key"])
+        # MPI and NCCL take any port that is free.
+        Opening(runner, "nccl").allow("1024-65535", params["networks"], params["lifetime"])
+        if params["first"]:
+            access.admit(params["first"])
     else:
         access.close(runner)
+        Opening(runner, "nccl").close()
     return {}
 
 
@@ -59,8 +67,7 @@ def _mpirun(params: Mapping[str, Any], runner: Runner) -> Result:
     }
     passed_on = [word for name in settings for word in ("-x", name)]
     argv = ["--hostfile", str(hostfile), "-n", str(ranks * len(params["hosts"])), "--bind-to", "none", *passed_on]
-    # The one that it was built with. DOCA brings another.
-    return access.run(runner, ["/usr/bin/mpirun.openmpi", *argv, *_TEST], settings | own, params["timeout"])
+    return access.run(runner, [os.readlink(MPIRUN), *argv, *_TEST], settings | own, params["timeout"])
 
 
 def _srun(params: Mapping[str, Any], runner: Runner) -> Result:

@@ -11,6 +11,8 @@ from typing import Any
 from ..changes import Changes
 from ..commands import Runner
 from ..errors import HostError
+from ..packages import backend
+from ..survey.tree import Tree
 from . import dkms_tree
 from .dkms_tree import Package
 from .modules import target_kernel
@@ -76,7 +78,7 @@ class _Dkms:
             raise HostError(
                 f"{package} cannot be built for {kernel}, whose headers are not installed.",
                 cause="kernel_headers_missing",
-                fix=f"Install linux-headers-{kernel}.",
+                fix=f"Install {backend.headers(Tree(str(package.root)), kernel)}.",
             )
         if not package.registered:
             (package.folder / "source").unlink(missing_ok=True)
@@ -107,8 +109,9 @@ class _Dkms:
             shutil.rmtree(leftover)
 
     def _delete_modules(self, package: Package, kernel: str) -> None:
-        folder = package.root / "lib/modules" / kernel / "updates/dkms"
-        if folder.is_dir():
+        for folder in filter(
+            Path.is_dir, (package.root / "lib/modules" / kernel / name for name in ("updates/dkms", "extra"))
+        ):
             for file in package.built(kernel):
                 (folder / file.name).unlink(missing_ok=True)
             self._runner.must(["depmod", "-a", kernel], timeout=600)
@@ -152,5 +155,7 @@ class _Dkms:
 
     def _run(self, action: str, package: Package, *arguments: str) -> None:
         self._runner.must(
-            ["dkms", action, "-m", package.name, "-v", package.version, *arguments], timeout=self._timeout
+            ["dkms", action, "-m", package.name, "-v", package.version, *arguments],
+            timeout=self._timeout,
+            env={"TMPDIR": "/var/tmp"},
         )

@@ -57,7 +57,12 @@ def _install(driver: Mapping[str, Any], params: Mapping[str, Any], runner: Runne
         try:
             if stopped:
                 runner.must(["systemctl", "stop", _GRIDD])
-            runner.must([str(top / "nvidia-installer"), *driver["arguments"]], timeout=_TIMEOUT, cwd=str(top))
+            runner.must(
+                [str(top / "nvidia-installer"), *driver["arguments"]],
+                timeout=_TIMEOUT,
+                cwd=str(top),
+                env={"TMPDIR": work},
+            )
         finally:
             if stopped:
                 runner.run(["systemctl", "start", _GRIDD])

@@ -1,4 +1,4 @@
-"""All that the rest of the host code asks of a package manager. The role `packages` is the same seam for changes."""
+"""All that the rest of the host code asks of a package manager. package_step is the same seam for changes."""
 
 from __future__ import annotations
 
@@ -8,20 +8,54 @@ from typing import Any
 
 from ..changes import Changes
 from ..commands import Runner
+from ..survey.system import os_release
 from ..survey.tree import Tree
 from .apt import status
+from .rpm import database, ini
 
-# Each file of the package database, with the lines of it that a capture may hold.
-DATABASES = {status.FILE: status.KEPT_LINES}
+# Each file that tells of the packages, with the lines of it that a capture may hold.
+DATABASES = {
+    status.FILE: status.KEPT_LINES,
+    database.SOSREPORT: database.KEPT_LINES,
+    r"/etc/yum\.repos\.d/.*": rb"^\[|^enabled\b",
+}
+# The same for programs.
+PROGRAMS = {"rpm --query --all": database.KEPT_LINES}
 
 
-def installed(tree: Tree, watched: re.Pattern[str]) -> tuple[dict[str, str], list[str]]:
+def installed(tree: Tree, runner: Runner | None, watched: re.Pattern[str]) -> tuple[dict[str, str], list[str]]:
     """Each package's version, and the packages that are half installed or, if `watched`, lack a dependency."""
-    return status.read(tree, watched)
+    return database.read(tree, runner) if _has_rpm(tree) else status.read(tree, watched)
+
+
+def repositories(tree: Tree) -> dict[str, bool]:
+    """Whether each of the user's is on, where they have names."""
+    folder = "/etc/yum.repos.d"
+    texts = (
+        tree.text(f"{folder}/{name}") or ""
+        for name in tree.names(folder, "*.repo")
+        if not name.startswith("gpudirect-")
+    )
+    return {name: ini.enabled(body) for text in texts for name, body in ini.sections(text).items()}
+
+
+def headers(tree: Tree, kernel: str) -> str:
+    """The package of a kernel's headers."""
+    return f"kernel-devel-{kernel}" if _has_rpm(tree) else f"linux-headers-{kernel}"
 
 
 def compare_repositories(wanted: Sequence[Mapping[str, Any]], runner: Runner, changes: Changes) -> None:
     # Not at the top: a module's code is compiled anew in every run, and a survey needs none of this.
-    from .apt import settings
+    if _has_rpm(Tree()):
+        from .rpm.repositories import compare
 
-    settings.compare(wanted, runner, changes)
+        compare(wanted, changes)
+    else:
+        from .apt import settings
+
+        settings.compare(wanted, runner, changes)
+
+
+def _has_rpm(tree: Tree) -> bool:
+    release = os_release(tree)
+    return bool({"rhel", "fedora", "rocky", "almalinux"} & {release.get("ID"), *release.get("ID_LIKE", "").split()})

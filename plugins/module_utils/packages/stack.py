@@ -5,16 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Mapping
 
-_STACK = re.compile(
-    r"nvidia|^(lib)?(cuda|nv(cuvid|optix|sdm|lsm|vm|jpeg|blas|rtc|jitlink|toolsext))|^libxnvctrl|^glx-|^update-glx"
+STACK = re.compile(
+    r"nvidia|^(lib)?(cuda|nv(cuvid|optix|sdm|lsm|vm|jpeg|blas|rtc|jitlink|toolsext))|^libxnvctrl|^nvlsm|^glx-|^update-glx"
     r"|^libcu(blas|fft|inj|pti|rand|solver|sparse)|^lib(npp|accinj)|gdr(api|copy|drv)|^nsight-|^libnccl"
     r"|doca|mlnx|^mlx|ofed|^(kernel-)?mft|^rshim|rdma|ibverbs|^libib(mad|umad|netdisc)|^infiniband-|^ib(acm|utils|sim|dump)"
-    r"|opensm|^perftest|^srp(tools|-dkms)|^isert?-dkms|^(knem|xpmem|sharp|hcoll)\b|^(lib)?ucx"
+    r"|^srp_daemon|^python3-pyverbs|^iwpmd|opensm|^perftest|^srp(tools|-dkms)|^isert?-dkms|^(knem|xpmem|sharp|hcoll)\b|^(lib)?ucx"
 )
 
 
 def of_stack(package: str) -> bool:
-    return bool(_STACK.search(package))
+    return bool(STACK.search(package))
 
 
 def worth_keeping(replaced: Mapping[str, str], removed: Collection[str]) -> dict[str, str]:

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from .fix import Fix
 
-NVIDIA, OFED = "nvidia", "mlnx-ofed-kernel"
-# What DKMS calls each module. Ubuntu's server driver and Debian's two flavours have names of their own.
-DKMS_NAMES = {NVIDIA: (NVIDIA, "nvidia-srv", "nvidia-current", "nvidia-current-open"), OFED: (OFED,)}
+NVIDIA, OFED, OFED_OF_RPMS = "nvidia", "mlnx-ofed-kernel", "mlnx-ofa_kernel"
+# What DKMS calls each module. Ubuntu's server driver, Debian's two flavours and older rpms have names of their own.
+DKMS_NAMES = {
+    NVIDIA: (NVIDIA, "nvidia-srv", "nvidia-current", "nvidia-current-open", "nvidia-open"),
+    OFED: (OFED, OFED_OF_RPMS),
+}
 
 
 def _with_arguments(function: str, count: int) -> str:

@@ -65,7 +65,7 @@ def survey(
             tree, runner, booting.next_kernel, machine.arch, keyring if signing.signatures_enforced else None
         ),
         secure_boot=signing,
-        software=software.read(tree),
+        software=software.read(tree, runner),
         activity=activity.read(tree, runner),
         # A capture holds neither processes nor /run.
         containers=containers.read(tree, runner) if tree.live else Containers(),

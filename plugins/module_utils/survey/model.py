@@ -244,6 +244,8 @@ class Software:
     other_packages: str = ""
     # Those that were left half done, and those of the stack that lack a dependency.
     unfinished_packages: list[str] = field(default_factory=list)
+    # Whether each of the user's repositories is on, where they have names.
+    repositories: dict[str, bool] = field(default_factory=dict)
     # The version of a driver that NVIDIA's .run installer put there.
     runfile_driver: str | None = None
     # Where Debian's `nvidia` alternative points, which decides the flavour that modprobe loads.

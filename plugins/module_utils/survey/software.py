@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import re
 
+from ..commands import Runner
 from ..packages import backend
 from .model import Software, Toolkit
 from .tree import Tree
 
 _WATCHED = re.compile(
-    r"nvidia|cuda|^libnccl|doca|mlnx|ofed|mft|dkms|gdr|nvlsm|nvsdm|rshim|^linux-(image|headers)-|-1\d-\d$"
+    r"nvidia|cuda|^libnccl|doca|mlnx|ofed|mft|dkms|gdr|nvlsm|nvsdm|rshim|^linux-(image|headers)-|^kernel|-1\d-\d$"
 )
 
 
-def read(tree: Tree) -> Software:
-    installed, unfinished = backend.installed(tree, _WATCHED)
+def read(tree: Tree, runner: Runner | None) -> Software:
+    installed, unfinished = backend.installed(tree, runner, _WATCHED)
     return Software(
         packages={name: version for name, version in installed.items() if _WATCHED.search(name)},
         other_packages=" ".join(name for name in installed if not _WATCHED.search(name)),
         unfinished_packages=unfinished,
+        repositories=backend.repositories(tree),
         boot_services=tree.names("/usr/local/libexec/gpudirect"),
         runfile_driver=runfile_driver(tree),
         nvidia_alternative=tree.link("/etc/alternatives/nvidia"),

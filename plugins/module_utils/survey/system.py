@@ -17,8 +17,12 @@ _AZURE_ASSET_TAG = "7783-7084-3265-9085-8269-3286-77"
 _GUEST_PRODUCTS = ("Virtual Machine", "VMware", "Google Compute Engine")
 
 
+def os_release(tree: Tree) -> dict[str, str]:
+    return assignments(tree.lines("/etc/os-release") or tree.lines("/usr/lib/os-release"))
+
+
 def read(tree: Tree) -> System:
-    release = assignments(tree.lines("/etc/os-release") or tree.lines("/usr/lib/os-release"))
+    release = os_release(tree)
     cpuinfo = tree.text("/proc/cpuinfo") or ""
     vendor = re.search(r"^vendor_id\s*:\s*(\S+)", cpuinfo, re.MULTILINE)
     product = tree.text("/sys/class/dmi/id/product_name") or ""

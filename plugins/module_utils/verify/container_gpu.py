@@ -7,6 +7,7 @@ import secrets
 import tempfile
 from pathlib import Path
 
+from .. import selinux
 from ..checks import Check, failed, passed, skipped
 from ..commands import Result
 from ..containers import image, survey
@@ -57,6 +58,8 @@ def _commands(host: Host) -> tuple[list[list[str]], str | None]:
     # RoCE needs the ports' network interfaces.
     rest = ["--network=host", "--ulimit=memlock=-1:-1", "--shm-size=1g"]
     rest += [f"--volume={nccl.SETTINGS}:{nccl.SETTINGS}:ro"] * host.tree.exists(nccl.SETTINGS)
+    # SELinux's policy keeps containers from these devices.
+    rest += ["--security-opt=label=disable"] * (host.tree.text(selinux.ENFORCE) == "1")
     commands = [["podman", "run", "--rm", *devices, *rest]] if host.runner.which("podman") else []
     docker = next((engine for engine in host.survey.containers.engines if engine.name == "docker"), None)
     if docker is None:

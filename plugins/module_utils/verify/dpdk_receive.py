@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shlex
 import tempfile
@@ -85,7 +86,7 @@ def _mtu(host: Host, pair: Pair) -> int | None:
 
 @contextmanager
 def _compiled(host: Host, source: str) -> Iterator[str]:
-    flags = shlex.split(host.runner.must(["pkg-config", "--cflags", "--libs", "libdpdk"]).stdout)
+    flags = shlex.split(host.runner.must(["pkg-config", "--cflags", "--libs", "libdpdk"], env=_search_path()).stdout)
     with tempfile.TemporaryDirectory(prefix="gpudirect-", dir=host.tree.locate(_SCRATCH)) as folder:
         Path(folder, "receive.c").write_text(source)
         command = ["cc", "-DALLOW_EXPERIMENTAL_API", "-o", "receive", "receive.c", *flags, "-ldl"]
@@ -147,3 +148,10 @@ def _together(results: dict[Pair, Check]) -> Check:
     if not results:
         return not_run(ID, "There is no GPU.")
     return passed(ID, "DPDK received known frames into GPU memory on every pair.", evidence=evidence)
+
+
+def _search_path() -> dict[str, str]:
+    """Enterprise Linux's pkg-config does not look under /usr/local."""
+    return {
+        "PKG_CONFIG_PATH": ":".join(filter(None, (os.environ.get("PKG_CONFIG_PATH"), "/usr/local/lib64/pkgconfig")))
+    }

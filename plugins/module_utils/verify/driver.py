@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from ..checks import Check, failed, passed, skipped
+from ..packages import backend
 from ..survey.modules import module_name
 from .host import NEEDS_LIVE_HOST, Host, addresses, explained, known_fault
 
@@ -138,7 +139,7 @@ def next_kernel(host: Host) -> Check:
         return skipped("next_kernel", "No kernel is on this file system, so the next one is unknown.")
     lost, doubtful = _missing_modules(host, loaded)
     if lost:
-        headers = "" if kernel in boot.kernels_with_headers else f"Install linux-headers-{kernel}. "
+        headers = "" if kernel in boot.kernels_with_headers else f"Install {backend.headers(host.tree, str(kernel))}. "
         return failed(
             "next_kernel",
             f"{kernel} boots next, and has no {', '.join(lost)}.",

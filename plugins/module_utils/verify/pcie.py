@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from .. import topology
+from ..boot import loader
 from ..boot.arguments import Rules
 from ..checks import Check, failed, passed, skipped
 from .host import Host, known_fault
@@ -30,7 +31,7 @@ def _no_iommu(host: Host) -> Check:
     asked = Rules.parse(host.wanted.get("iommu.arguments", []), [])
     if host.wanted.requires("iommu") and (faults := asked.faults(host.survey.boot.cmdline)):
         summary = f"The kernel does not run as planned: {'; '.join(faults)}."
-        fix = "Reboot. If that does not help, something else than /boot/grub/grub.cfg sets the kernel's arguments."
+        fix = "Reboot. If that does not help, something else than GRUB's menu sets the kernel's arguments."
         return failed("iommu", summary, cause="kernel_args_not_applied", fix=fix)
     return passed("iommu", "No IOMMU that this kernel drives stands before the GPUs and NICs.")
 
@@ -69,7 +70,10 @@ def kernel_arguments(host: Host) -> Check:
         summary = f"In the boot menu's default entry, {'; '.join(faults)}."
         fix = "Do not reboot yet. Run site.yml, which puts the arguments back."
         return failed("kernel_arguments", summary, cause="kernel_args_lost", fix=fix)
-    return passed("kernel_arguments", f"The next boot keeps {' '.join(wanted)}.")
+    later = loader.later_arguments(host.tree)
+    faults = Rules.parse(wanted, []).faults(later) if later else []
+    warning = f"For a kernel that is installed later, {'; '.join(faults)}. Run site.yml." if faults else None
+    return passed("kernel_arguments", f"The next boot keeps {' '.join(wanted)}.", warning=warning)
 
 
 def acs(host: Host) -> Check:

@@ -20,7 +20,7 @@ VARIABLES = (TIMEOUT,)
 
 _RDMA_MODULES = ("ib_core", "mlx5_core")
 _ADVICE = {
-    "kernel_args_not_applied": "Something other than /boot/grub/grub.cfg sets them: another boot loader, say, or PXE.",
+    "kernel_args_not_applied": "Something other than GRUB's menu sets them: another boot loader, say, or PXE.",
     "reboot_changed_nothing": "See which kernel and initramfs the host really boots, and what those load.",
 }
 _NOT_AGAIN = f"No run reboots for that again until something changes, or you delete {FUTILE_REBOOT}."
@@ -120,7 +120,7 @@ def _dangers(ctx: Context, sections: Sections) -> Iterator[dict[str, str]]:
         yield {"id": "module_missing_for_next_kernel", "message": message}
     for name in (name for name, file in on_disk.items() if file.trusted is False and not ctx.hardware.image):
         # The distribution signs the modules that it ships ready-built with a key inside its kernel.
-        if "/dkms/" in on_disk[name].path:
+        if "/dkms/" in on_disk[name].path or on_disk[name].path.startswith("extra/"):
             message = (
                 f"Secure Boot would reject {name}: no enrolled key signed it. Check that the key has no passphrase "
                 "and that this DKMS knows mok_signing_key (`man dkms`), and run the playbook again."

@@ -1,6 +1,8 @@
 #!/bin/sh
 # Managed by gpudirect.rdma. Says when a kernel lacks a DKMS module that another kernel has.
 # A kernel's hooks name the kernel. At a login, it is the newest. Before 3.0.9, DKMS itself ignores a build that fails.
+# kernel-install says first what it does.
+case ${1-} in add) shift ;; remove) exit 0 ;; esac
 kernel=${1:-$(printf '%s\n' /boot/vmlinu[xz]-* | sort -V | tail -n 1 | cut -d- -f2-)}
 missing=
 for folder in /var/lib/dkms/*/; do

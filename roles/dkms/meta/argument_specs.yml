@@ -23,3 +23,10 @@ argument_specs:
           V(true) keeps apt from bringing a newer kernel, and so stops the kernel's security fixes too. V(false) ends
           that. Unset, a host goes on as it was.
         type: raw
+      dkms_epel_url:
+        description: On Enterprise Linux, a copy of U(https://dl.fedoraproject.org/pub/epel). Unset, the host's own EPEL serves if it is on.
+        type: raw
+      dkms_epel_key_fingerprints:
+        description: The keys that may sign it.
+        type: raw
+        default: [FF8AD1344597106ECE813B918A3872BF3228467C, 7D8D15CBFC4E62688591FB2633D98517E37ED158]

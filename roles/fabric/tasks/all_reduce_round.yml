@@ -20,12 +20,14 @@
       run_once: true
       register: __fabric_orders
 
-    - name: Admit the group's first host
+    - name: Admit the group
       gpudirect.rdma.nccl_launch:
         step: admit
-        hosts: "{{ __fabric_orders.launches[__fabric_orders.first[inventory_hostname]].options.hosts[:1] }}"
+        first: "{{ __fabric_orders.admissions[inventory_hostname].first }}"
+        networks: "{{ __fabric_orders.admissions[inventory_hostname].networks }}"
+        lifetime: "{{ __fabric_opening.lifetime }}"
       register: __fabric_admitted
-      when: inventory_hostname in __fabric_orders.first
+      when: inventory_hostname in __fabric_orders.admissions
 
     - name: Launch it from there
       # Slurm's accounts are those of the user who logs in.
@@ -60,9 +62,7 @@
     - name: End the ranks, and remove the way in
       gpudirect.rdma.nccl_launch:
         step: close
-      when:
-        - inventory_hostname in __fabric_search.openings
-        - __fabric_verdict.member.launcher == 'mpirun'
+      when: inventory_hostname in __fabric_search.openings
 
 - name: Read the results, and group the hosts anew  # noqa: run-once[task]
   gpudirect.rdma.nccl_step:

@@ -1,6 +1,7 @@
 ---
 - name: Delete the old packages, now that the last module is built
-  gpudirect.rdma.apt_rollback:
+  gpudirect.rdma.package_step:
+    step: rollback
     state: absent
   when: gpudirect_plan.swap.needed and __packages_for == gpudirect_plan.swap.ends_with
 

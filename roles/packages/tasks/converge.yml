@@ -1,7 +1,8 @@
 ---
 # Before the repositories change, since the old packages come from the old ones.
 - name: Keep the installed packages, to be able to roll back (1 to 5 minutes)
-  gpudirect.rdma.apt_rollback:
+  gpudirect.rdma.package_step:
+    step: rollback
     state: saved
     packages: "{{ gpudirect_plan.swap.keep }}"
     proxy: "{{ gpudirect_plan.proxy or omit }}"
@@ -16,7 +17,8 @@
     absent: "{{ gpudirect_plan.dkms_overrides.absent }}"
 
 - name: Add the repositories, their keys and their pins
-  gpudirect.rdma.apt_pinned_repo:
+  gpudirect.rdma.package_step:
+    step: repositories
     repositories: "{{ gpudirect_plan.repositories }}"
     refresh: "{{ gpudirect_plan.preflight.groups | length > 0 }}"
     proxy: "{{ gpudirect_plan.proxy or omit }}"

@@ -1,6 +1,7 @@
 ---
 - name: Download the packages, to keep the host's turn short (1 to 10 minutes)
-  gpudirect.rdma.apt_preflight:
+  gpudirect.rdma.package_step:
+    step: preflight
     repositories: "{{ gpudirect_plan.preflight.repositories }}"
     groups: "{{ gpudirect_plan.preflight.groups }}"
     proxy: "{{ gpudirect_plan.proxy or omit }}"

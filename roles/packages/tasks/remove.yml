@@ -1,17 +1,20 @@
 ---
 - name: Remove the packages that we brought, except those that yours need (1 to 5 minutes)
-  gpudirect.rdma.apt_transaction:
+  gpudirect.rdma.package_step:
+    step: transaction
     take_back: true
-  # In the background, so that a dropped connection cannot interrupt dpkg.
+  # In the background, so that a dropped connection cannot interrupt the transaction.
   async: "{{ 0 if ansible_check_mode else 14400 }}"
   poll: 1
   register: __packages_removed
 
 - name: Delete what an unfinished swap kept
-  gpudirect.rdma.apt_rollback:
+  gpudirect.rdma.package_step:
+    step: rollback
     state: absent
 
 - name: Remove the repositories, keys and pins, and switch your sources on again
-  gpudirect.rdma.apt_pinned_repo:
+  gpudirect.rdma.package_step:
+    step: repositories
     repositories: []
     exclusive: true

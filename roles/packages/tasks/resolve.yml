@@ -1,6 +1,7 @@
 ---
 - name: Resolve the packages, changing nothing (about a minute)
-  gpudirect.rdma.apt_preflight:
+  gpudirect.rdma.package_step:
+    step: preflight
     repositories: "{{ gpudirect_plan.preflight.repositories }}"
     groups: "{{ gpudirect_plan.preflight.groups }}"
     kernel: "{{ gpudirect_plan.kernel }}"

@@ -1,6 +1,7 @@
 ---
 - name: Roll back to the old packages (5 to 20 minutes)
-  gpudirect.rdma.apt_rollback:
+  gpudirect.rdma.package_step:
+    step: rollback
     state: restored
   async: 14400
   poll: 1
@@ -15,5 +16,5 @@
       status: pass
       summary: The swap failed, and was rolled back.
       evidence: "{{ __packages_restored.restored.items() | map('join', ' ') | join('\n') }}"
-      warning: The swap failed, so the host has its old packages and apt settings again.
+      warning: The swap failed, so the host has its old packages and repositories again.
   when: __packages_restored is changed

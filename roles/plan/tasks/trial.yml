@@ -14,7 +14,8 @@
   when: gpudirect_plan.trial.fetch_guest_driver
 
 - name: Compile the new modules in scratch space, while the host stays in service (5 to 20 minutes)
-  gpudirect.rdma.dkms_trial:
+  gpudirect.rdma.package_step:
+    step: trial
     repositories: "{{ gpudirect_plan.preflight.repositories }}"
     groups: "{{ gpudirect_plan.preflight.groups }}"
     proxy: "{{ gpudirect_plan.proxy or omit }}"

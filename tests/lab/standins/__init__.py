@@ -12,8 +12,9 @@ from ..distributions import DISTRIBUTIONS
 from ..images import root_file_system
 from ..settings import MIRROR, SOURCE
 from ..system import cached, digest, remove_tree, write
-from . import doca, grid, nvidia, sources, workloads
+from . import doca, enterprise, grid, nvidia, sources, workloads
 from .repository import Key, Workshop
+from .rpms import RpmWorkshop
 
 
 def _fill(mirror: Path, builder: Path) -> None:
@@ -22,10 +23,12 @@ def _fill(mirror: Path, builder: Path) -> None:
     doca.publish(mirror, workshop)
     grid.publish(mirror, workshop)
     workloads.publish(mirror, workshop)
+    enterprise.publish(mirror, RpmWorkshop(workshop.folder / "rpms", builder), builder)
     remove_tree(workshop.folder)
     common = {
         "gpudirect_mirror": MIRROR,
-        "cuda_repo_key_fingerprints": [Key("cuda").fingerprint],
+        "cuda_repo_key_fingerprints": [Key("cuda").fingerprint, Key("cuda-new").fingerprint],
+        "dkms_epel_key_fingerprints": [Key("epel").fingerprint],
         "doca_ofed_repo_key_fingerprints": [Key("doca-old").fingerprint, Key("doca-new").fingerprint],
         "gdrcopy_checksum": sources.publish(mirror, "NVIDIA/gdrcopy", "2.5.2"),
         "container_toolkit_repo_key_fingerprints": [Key("containers").fingerprint],
@@ -33,7 +36,7 @@ def _fill(mirror: Path, builder: Path) -> None:
         "dpdk_gpudev_checksum": sources.publish(mirror, "DPDK/dpdk", "26.03"),
     }
     on_debian = {"doca_ofed_repo_url": f"{MIRROR}/{doca.BASE}/3.2.3/debian12/x86_64"}
-    write(mirror / "variables.json", json.dumps({"ubuntu": common, "debian": common | on_debian}))
+    write(mirror / "variables.json", json.dumps({"ubuntu": common, "rocky": common, "debian": common | on_debian}))
 
 
 def build() -> Path:

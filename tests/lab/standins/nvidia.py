@@ -20,10 +20,10 @@ DRIVERS = (
     *("590.48.01", "595.71.05", "620.70.06"),
 )
 TOOLKITS = ((11, 8), (12, 2), (12, 4), (12, 5), (12, 6), (12, 8), (12, 9), (13, 0), (13, 1), (13, 2), (13, 5))
-OLDEST_TOOLKIT = {"ubuntu2204": (11, 8), "ubuntu2404": (12, 5)}
+OLDEST_TOOLKIT = {"ubuntu2204": (11, 8), "ubuntu2404": (12, 5), "ubuntu2604": (13, 3)}
 
 
-def _toolkit(workshop: Workshop, major: int, minor: int, update: int = 1) -> Iterator[Path]:
+def toolkit(workshop: Workshop, major: int, minor: int, update: int = 1) -> Iterator[Path]:
     home, tag, version = f"usr/local/cuda-{major}.{minor}", f"{major}-{minor}", f"{major}.{minor}.{update}-1"
     values = {"MAJOR": major, "MINOR": minor}
     development = {f"{home}/include/{name}": text(f"toolkit/{name}", **values) for name in ("cuda.h", "cuda_runtime.h")}
@@ -87,18 +87,22 @@ def _ubuntu_archive(mirror: Path, workshop: Workshop, libcuda: bytes) -> None:
 def publish(mirror: Path, workshop: Workshop) -> None:
     key, libcuda = Key("cuda"), workshop.library("userspace/libcuda.c", "libcuda.so.1")
     drivers = {release: list(Driver(workshop, libcuda, release).all()) for release in DRIVERS}
-    toolkits = {version: list(_toolkit(workshop, *version)) for version in TOOLKITS}
-    toolkits[12, 9] += _toolkit(workshop, 12, 9, update=0)
+    toolkits = {version: list(toolkit(workshop, *version)) for version in TOOLKITS}
+    toolkits[12, 9] += toolkit(workshop, 12, 9, update=0)
     dkms = workshop.dkms("1:3.2.1-1ubuntu2")
     # This mft is newer than DOCA's, whose packages insist on their own.
     common = [dkms, workshop.package("mft", "4.35.0.159-1"), workshop.package("nvlsm", "2025.06.6-1")]
     common += workloads.nccl(workshop)
-    common += [package for packages in drivers.values() for package in packages]
     for name, oldest in OLDEST_TOOLKIT.items():
         folder = mirror / BASE / "repos" / name / "x86_64"
         own = [package for version, packages in toolkits.items() if version >= oldest for package in packages]
-        repository.publish(folder, [*common, *own, _keyring_package(workshop, key, name)], key, **RELEASE_FIELDS)
-        key.export(folder / "3bf863cc.pub")
+        # The newest has a key of its own, and no branch before 595.
+        signer, key_file, first = (
+            (Key("cuda-new"), "60DF8A40.pub", "595") if name == "ubuntu2604" else (key, "3bf863cc.pub", "")
+        )
+        own += [package for release, packages in drivers.items() if release >= first for package in packages]
+        repository.publish(folder, [*common, *own, _keyring_package(workshop, signer, name)], signer, **RELEASE_FIELDS)
+        signer.export(folder / key_file)
         write(folder / f"cuda-{name}.pin", PIN)
     _local_installer(mirror, workshop, [dkms, *drivers["590.48.01"], *toolkits[13, 1]])
     _ubuntu_archive(mirror, workshop, libcuda)

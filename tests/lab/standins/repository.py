@@ -124,7 +124,10 @@ class Key:
 
     def export(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        self._gpg(*(["--armor"] if path.suffix == ".pub" else []), "--output", path, "--export", f"={self._user}")
+        self._gpg(*(["--armor"] if path.suffix != ".gpg" else []), "--output", path, "--export", f"={self._user}")
+
+    def sign_apart(self, file: Path) -> None:
+        self._gpg("--local-user", f"={self._user}", "--armor", "--detach-sign", file)
 
     def sign(self, release: Path) -> None:
         self._gpg("--local-user", f"={self._user}", "--output", release.with_name("InRelease"), "--clearsign", release)

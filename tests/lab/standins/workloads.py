@@ -14,18 +14,18 @@ TOOLKITS = ("1.17.8-1", "1.19.1-1", "1.20.0-1", "1.21.0-1")
 _LIBRARIES = "usr/lib/x86_64-linux-gnu"
 
 
-def nccl(workshop: Workshop) -> Iterator[Path]:
+def nccl(workshop: Workshop, name: str = "libnccl2", headers: str = "libnccl-dev") -> Iterator[Path]:
     library = workshop.library("userspace/libnccl.c", "libnccl.so.2")
     for version in NCCL:
-        yield workshop.package("libnccl2", version, {f"{_LIBRARIES}/libnccl.so.2": library})
+        yield workshop.package(name, version, {f"{_LIBRARIES}/libnccl.so.2": library})
         files: dict[str, str | Link] = {
             "usr/include/nccl.h": "int ncclGetVersion(int *version);\n",
             f"{_LIBRARIES}/libnccl.so": Link("libnccl.so.2"),
         }
-        yield workshop.package("libnccl-dev", version, files, depends=f"libnccl2 (= {version})")
+        yield workshop.package(headers, version, files, depends=f"{name} (= {version})")
 
 
-def _toolkit(workshop: Workshop, version: str) -> Iterator[Path]:
+def toolkit(workshop: Workshop, version: str) -> Iterator[Path]:
     base = {
         "usr/bin/nvidia-ctk": text("containers/ctk.py"),
         "usr/bin/nvidia-container-runtime": text("containers/runtime.py"),
@@ -41,7 +41,6 @@ def _toolkit(workshop: Workshop, version: str) -> Iterator[Path]:
 
 def publish(mirror: Path, workshop: Workshop) -> None:
     folder, key = mirror / "nvidia.github.io/libnvidia-container", Key("containers")
-    packages = [package for version in TOOLKITS for package in _toolkit(workshop, version)]
+    packages = [package for version in TOOLKITS for package in toolkit(workshop, version)]
     repository.publish(folder / "stable/deb/amd64", packages, key)
-    key.export(folder / "gpgkey.pub")
-    (folder / "gpgkey.pub").rename(folder / "gpgkey")
+    key.export(folder / "gpgkey")

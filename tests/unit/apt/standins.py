@@ -31,6 +31,7 @@ from tests.unit.standins import runner
 
 class Key:
     def __init__(self, home, name, algorithm):
+        self.home = home
         self._gpg = ["gpg", "--homedir", str(home), "--batch", "--quiet", "--passphrase", ""]
         self._run("--quick-generate-key", name, algorithm, "sign", "never")
         listing = self._run("--with-colons", "--list-keys", name).decode()

@@ -33,6 +33,8 @@ LOCK = {
     "gpudirect_rdma_path": "peermem",
     "gdrcopy_version": "2.5.2",
     "dpdk_gpudev_version": "26.03",
+    "nccl_install": True,
+    "nccl_version": "2.28.3-1+cuda13.0",
     "gpudirect_expect_kernel": KERNEL,
     "gpudirect_expect_nic_firmware": ["28.39.0102"],
 }

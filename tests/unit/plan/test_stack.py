@@ -97,7 +97,7 @@ def test_a_misspelt_name_is_a_warning(tmp_path):
 
 
 def test_every_blocker_is_listed_at_once(tmp_path):
-    tree = host(tmp_path, V100S, os_id="rocky", version="9.4").write("usr/bin/nvidia-uninstall")
+    tree = host(tmp_path, V100S, os_id="rocky", version="8.10").write("usr/bin/nvidia-uninstall")
     plan = plan_of(tree, cuda_driver_pkg="nvidia-driver-550-open", cuda_version="13.0", iommu_mode="pasthrough")
     assert sorted(blockers(plan)) == [
         "bad_value",

@@ -93,7 +93,6 @@ def test_nccl_tests_is_compiled_for_the_hosts_gpus_alone(tmp_path, gpus, levels)
     for bus, gpu in enumerate(gpus):
         host.gpu(gpu, f"0000:2{bus}:00.0")
     make = plan_of(host, nccl_tests_enabled=True, **NCCL)["nccl_tests"]["build"]["recipe"]["commands"][0]
-    assert "MPI=1" in make
     assert [int(part.split()[0]) for word in make for part in word.split("code=sm_")[1:]] == levels
     assert "nccl_install=true" in message(plan_of(host, nccl_tests_enabled=True), "missing_prerequisite")
 

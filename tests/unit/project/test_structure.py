@@ -34,14 +34,17 @@ MAY_IMPORT = {
 # Behind each seam, with what may reach past it: the seam itself, and the public modules of that kind.
 HIDDEN = {
     PLAN + "platforms/debian/": (PLAN + "platforms/",),
+    PLAN + "platforms/redhat/": (PLAN + "platforms/",),
+    "module_utils/packages/rpm/": ("module_utils/packages/", "modules/dnf_"),
+    "module_utils/boot/bls/": ("module_utils/boot/",),
     PLAN + "components/": (),
     "module_utils/packages/apt/": ("module_utils/packages/", "modules/apt_", "modules/dkms_trial"),
-    "module_utils/boot/grub/": ("module_utils/boot/", "modules/grub_cmdline"),
+    "module_utils/boot/grub/": ("module_utils/boot/",),
 }
-DEBIANS_TOOLS = re.compile(
-    r"(?i)\b(apt|apt_\w+|dpkg|debconf|update-(grub|initramfs|alternatives)|(mk|ls)initramfs|unattended-upgrades?)\b"
+FAMILY_TOOLS = re.compile(
+    r"(?i)\b(apt|apt_\w+|dnf|dnf_\w+|rpm|grubby|dpkg|debconf|update-(grub|initramfs|alternatives)|(mk|ls)initramfs|unattended-upgrades?)\b"
 )
-KNOW_DEBIAN = re.compile(r"/(platforms|packages|boot|signatures)/|/(apt(_\w+)?|grub_cmdline)\.py$")
+KNOW_A_FAMILY = re.compile(r"/(platforms|packages|boot|signatures)/|/(apt(_\w+)?|dnf_packages|grub_cmdline)\.py$")
 
 
 def imports():
@@ -65,17 +68,17 @@ def test_imports_point_one_way():
     assert wrong == []
 
 
-def test_debians_tools_are_named_only_behind_the_seams():
+def test_a_familys_tools_are_named_only_behind_the_seams():
     def code(path):
         """Without a module's documentation, which may point to the public apt modules."""
         return re.sub(r'(?s)^(DOCUMENTATION|EXAMPLES|RETURN) = r""".*?"""', "", path.read_text(), flags=re.MULTILINE)
 
     patterns = ("plugins/**/*.py", "roles/*/tasks/*", "roles/*/files/*.*", "roles/*/vars/*", "playbooks/*.yml")
     files = [path for pattern in patterns for path in ROOT.glob(pattern)]
-    naming = {f"/{path.relative_to(ROOT)}" for path in files if DEBIANS_TOOLS.search(code(path))}
-    assert "/roles/packages/tasks/main.yml" in naming
+    naming = {f"/{path.relative_to(ROOT)}" for path in files if FAMILY_TOOLS.search(code(path))}
+    assert "/plugins/module_utils/packages/backend.py" in naming
     # dkms_trial takes apt_preflight's options.
-    assert {name for name in naming if not KNOW_DEBIAN.search(name)} == {"/plugins/modules/dkms_trial.py"}
+    assert {name for name in naming if not KNOW_A_FAMILY.search(name)} == {"/plugins/modules/dkms_trial.py"}
 
 
 def resolves(kind, path):
@@ -133,4 +136,6 @@ def test_every_plan_file_is_registered():
 def test_only_a_module_that_hides_secrets_gets_them():
     actions = [path.name for path in ROOT.glob("plugins/action/*.py") if "gets_secrets = True" in path.read_text()]
     assert actions
+    # It only hands over to the others.
+    actions.remove("package_step.py")
     assert [name for name in actions if "DiscreetModule(" not in (ROOT / "plugins/modules" / name).read_text()] == []

@@ -109,8 +109,8 @@ FAULTS = [
 @pytest.mark.parametrize("strict", [False, True])
 def test_a_healthy_host_passes_everything_that_it_has(server, strict):
     checks = server.examine(strict=strict)
-    unused = ("kernel_arguments", "fabric_manager", "memory_errors", "nvlink", "nccl", "named_versions")
-    opt_in = ("dpdk_receive", "gpunetio_receive", "nic_firmware", "infiniband", "roce_qos", "rails")
+    unused = ("kernel_arguments", "fabric_manager", "memory_errors", "nvlink", "nccl", "nccl_library", "named_versions")
+    opt_in = ("dpdk_receive", "gpunetio_receive", "nic_firmware", "infiniband", "roce_qos", "rails", "container_gpu")
     assert {name: check.status for name, check in checks.items() if check.status != "pass"} == dict.fromkeys(
         unused + opt_in, "skip"
     )

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from ...packages.versions import age
 
-_LEFTOVER = re.compile(r"\.dpkg-|\.(rpmsave|rpmnew|sig)$")
+_LEFTOVER = re.compile(r"^0-rescue-|\.dpkg-|\.(rpmsave|rpmnew|sig)$")
 _BEFORE_RELEASE = re.compile(r"[._-](?=pre|rc|test|git|old|trunk)")
 
 

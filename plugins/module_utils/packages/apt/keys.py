@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from ...errors import HostError
-from .openpgp import public_keys
+from ..openpgp import public_keys
 from .system import Apt, complaint
 
 

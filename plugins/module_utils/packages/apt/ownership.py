@@ -1,4 +1,4 @@
-"""Which packages the collection brought to the host, so that it can remove those and no others."""
+"""Which of the packages that the collection brought can go again, by apt's marks and dependencies."""
 
 from __future__ import annotations
 
@@ -7,39 +7,26 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Set
 from pathlib import Path
 
-from ...changes import Changes
+from ..record import Brought
 from .database import Package, query
 from .resolver import is_vital
 from .system import Apt
 
 
-class Record:
-    """One line for each package that was not there before we installed it: its name, and apt's mark."""
-
+class Record(Brought):
     def __init__(self, apt: Apt) -> None:
+        super().__init__(apt.paths.root)
         self._apt = apt
-        self._path = apt.paths.root / "var/lib/gpudirect/packages"
-
-    def read(self) -> dict[str, str]:
-        text = self._path.read_text(errors="replace") if self._path.is_file() else ""
-        return dict(re.findall(r"^(\S+) (auto|manual)$", text, re.MULTILINE))
-
-    def add(self, new: Iterable[str]) -> None:
-        """Call it before dpkg runs, so that a run that is killed forgets nothing. Its packages end up manual."""
-        self._write(self.read() | dict.fromkeys(new, "manual"))
 
     def settle(self, packages: Collection[str], adopted: Set[str]) -> None:
         """Forget what is not installed, and note how apt has marked the rest."""
         manual = self._manual() - adopted
-        self._write({name: "manual" if name in manual else "auto" for name in self.read() if name in packages})
+        self.write({name: "manual" if name in manual else "auto" for name in self.read() if name in packages})
 
     def adopted(self) -> set[str]:
         """Our packages that the user has since asked apt for, which turned them from auto to manual."""
         automatic = {name for name, mark in self.read().items() if mark == "auto"}
         return automatic & self._manual() if automatic else set()
-
-    def forget(self) -> None:
-        self._write({})
 
     def split(self, packages: Mapping[str, Package]) -> tuple[list[str], list[str]]:
         """Return our installed packages: those that can go, and those that the user or the host has come to need."""
@@ -65,13 +52,6 @@ class Record:
     def _manual(self) -> set[str]:
         # apt-mark would otherwise read every source, and fail on a broken one.
         return set(self._apt.limited_to({}).read("apt-mark", "showmanual").split())
-
-    def _write(self, marks: Mapping[str, str]) -> None:
-        files = Changes(check_mode=False)
-        if marks:
-            files.write(self._path, "".join(f"{name} {marks[name]}\n" for name in sorted(marks)))
-        else:
-            files.remove(self._path)
 
 
 def needed_by(names: Iterable[str], packages: Mapping[str, Package]) -> set[str]:

@@ -1,27 +1,18 @@
-"""Compiles the modules that are about to replace working ones, for the next kernel, and installs nothing."""
+"""Gives a trial build the packages that apt would install."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
-from ...builds import archive
-from ...builds.build import LOG_FOLDER, place_sources
-from ...builds.recipe import Recipe
 from ...changes import Changes
-from ...commands import Result, Runner
-from ...errors import HostError, explain
-from ...kernel import dkms_tree, guest_driver
-from ...kernel.dkms import build_error
-from ...source_fixes import overrides
-from ...source_fixes.table import NVIDIA
+from ...commands import Runner
+from .. import trial_builds
+from ..sandbox import Sandbox
 from . import unpacked
 from .preflight import Chooser, resolved
-from .sandbox import Sandbox
 
-_LOG = Path(LOG_FOLDER, "trial-build.log")
 _REMOVE_SOURCES = """
 for package; do dpkg-query --listfiles "$package" | sed -n '\\,^/usr/src/[^/]*$,p'; done | xargs rm -rf
 """
@@ -32,94 +23,17 @@ for deb in /tmp/packages/*.deb; do
 done
 [ -e /usr/bin/cc ] || ln -sf gcc /usr/bin/cc
 """
-# With a key that exists DKMS makes none.
-_PREPARE = """
-mkdir -p /etc/dkms/framework.conf.d
-touch /tmp/no-key
-printf '%s\\n' mok_signing_key=/tmp/no-key mok_certificate=/tmp/no-key sign_file=/bin/true \\
-    >/etc/dkms/framework.conf.d/zzzz.conf
-rm -f /usr/sbin/update-secureboot-policy "$@"
-cp -r /tmp/files/. /
-"""
-# A guest driver is built as its installer would, and left where gdrdrv's build looks.
-_BUILD_GUEST_DRIVER = """
-rm -rf /usr/src/nvidia-[0-9]*
-cp -r "/tmp/guest/$1" /usr/src/nvidia-0.0
-cd /usr/src/nvidia-0.0
-[ -z "$3" ] || python3 "$3" "$4" "/lib/modules/$2/build"
-make -j"$(nproc)" KERNEL_UNAME="$2" modules
-"""
 
 
 def try_builds(
     params: Mapping[str, Any], runner: Runner, _changes: Changes, warn: Callable[[str], None]
 ) -> dict[str, Any]:
-    failure = None
     with resolved(params, runner, warn) as (chooser, _answers):
-        try:
-            trial = _Trial(Sandbox(runner, chooser.apt.folder / "sandbox"), runner, params)
-            trial.unpack(chooser)
-            trial.prepare([module for module in params["modules"] if module["archive"]])
-            for module in params["modules"]:
-                if not trial.build(module):
-                    warn(f"No package brings a source of {module['name'][0]} for DKMS, so it was not tried.")
-        except HostError as error:
-            failure = explain(error)
-    return {"tried": [module["id"] for module in params["modules"]], "failure": failure}
+        return trial_builds.try_builds(params, runner, warn, chooser.apt.folder, partial(_unpack, chooser))
 
 
-class _Trial:
-    def __init__(self, sandbox: Sandbox, runner: Runner, params: Mapping[str, Any]) -> None:
-        self._sandbox, self._runner = sandbox, runner
-        self._kernel, self._timeout, self._fixed = params["kernel"], params["timeout"], params["source_fixes"]
-        self._tmp = sandbox.root / "tmp"
-        # The name and the version of each source that the trial brings.
-        self._new: dict[str, str] = {}
-
-    def unpack(self, chooser: Chooser) -> None:
-        self._sandbox.shell(_REMOVE_SOURCES, *unpacked.sources(chooser.replaced))
-        needed = unpacked.needed_to_build(chooser.apt, chooser.solution.install)
-        chooser.apt.download_packages(needed, self._tmp / "packages")
-        listing = self._sandbox.shell(_UNPACK)
-        self._new |= re.findall(r"(?m)^\./usr/src/([^/]+?)-(\d[^/]*)/dkms\.conf$", listing)
-
-    def prepare(self, from_archives: Sequence[Mapping[str, Any]]) -> None:
-        """Give the sandbox the settings and sources that the roles would write."""
-        files, writer = self._tmp / "files", Changes(check_mode=False)
-        files.mkdir()
-        settings = [Path("/", overrides.path_of(name)) for name in overrides.NAMES]
-        for path in filter(Path.exists, settings):
-            writer.write(files / path.relative_to("/"), path.read_bytes())
-        overrides.ensure(files, self._fixed, set(overrides.NAMES) - set(self._fixed), writer)
-        for module in from_archives:
-            name, recipe, source = module["name"][0], Recipe.from_dict(module["recipe"]), Path(module["archive"])
-            archive.verify(source, recipe.checksum)
-            place_sources(name, recipe, archive.unpack(self._runner, source, self._tmp / name), files)
-            self._new[name] = module["version"]
-        self._sandbox.shell(_PREPARE, *map(str, settings))
-
-    def build(self, module: Mapping[str, Any]) -> bool:
-        """Return whether there was a source: the new one, or else the one that the host has."""
-        if module["installer"]:
-            guest_driver.unpack(self._runner, module["installer"], self._tmp / "guest")
-            program = f"/{overrides.PROGRAM}" if NVIDIA in self._fixed else ""
-            argv = ["bash", "-ec", _BUILD_GUEST_DRIVER, "bash", module["source"], self._kernel, program, NVIDIA]
-            self._judge("The guest driver", self._sandbox.run(argv, self._timeout), "")
-            return True
-        found = next(((name, self._new[name]) for name in module["name"] if name in self._new), None)
-        if not found and (own := dkms_tree.choose(Path("/"), module["name"], module["version"])):
-            found = own.name, own.version
-        if not found:
-            return False
-        name, version = found
-        result = self._sandbox.run(["dkms", "build", "-m", name, "-v", version, "-k", self._kernel], self._timeout)
-        log = self._sandbox.root / "var/lib/dkms" / name / version / "build/make.log"
-        self._judge(f"{name}/{version}", result, log.read_text(errors="replace") if log.exists() else "")
-        return True
-
-    def _judge(self, what: str, result: Result, log: str) -> None:
-        if result.ok:
-            return
-        Changes(check_mode=False).write(_LOG, log or result.output, 0o600)
-        ending = "it did not finish in time" if result.timed_out else result.output.strip().rpartition("\n")[2]
-        raise build_error(what, self._kernel, _LOG, result.output, ending)
+def _unpack(chooser: Chooser, sandbox: Sandbox) -> str:
+    sandbox.shell(_REMOVE_SOURCES, *unpacked.sources(chooser.replaced))
+    needed = unpacked.needed_to_build(chooser.apt, chooser.solution.install)
+    chooser.apt.download_packages(needed, sandbox.root / "tmp/packages")
+    return sandbox.shell(_UNPACK)

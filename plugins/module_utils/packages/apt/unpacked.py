@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ...source_fixes import examine
-from ...source_fixes.table import module_of
 from ...survey.tree import Tree
 from ..stack import of_stack
 from .resolver import field, matches, records
@@ -44,13 +42,4 @@ def examined(apt: Apt, install: Mapping[str, str], kernel: str) -> dict[str, Any
     root.mkdir()
     for package in files.glob("*.deb"):
         apt.runner.must(["dpkg-deb", "--extract", str(package), str(root)], timeout=apt.timeout)
-    tree = Tree(str(root))
-    folders = filter(None, (re.fullmatch(r"(.+?)-\d.*", name) for name in tree.names("/usr/src")))
-    return {
-        "kernel_needs": examine.kernel_needs(tree, kernel),
-        "sources": {
-            module: examine.verdicts(tree, folder[1], f"/usr/src/{folder[0]}")
-            for folder in folders
-            if (module := module_of(folder[1]))
-        },
-    }
+    return examine.unpacked(Tree(str(root)), kernel)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from ....module_utils.source_fixes.table import OFED
 from ....module_utils.survey.model import Survey
 from ...inputs.values import dotted
 from ...inputs.variables import Settings
@@ -69,7 +68,7 @@ def plan(ctx: Context) -> Cuda:
         "dkms": {
             "name": drivers.dkms_names(ctx, ctx.driver),
             "state": "rebuilt" if rebuild else "installed",
-            "after": [OFED] if peermem else [],
+            "after": [ctx.family.ofed] if peermem else [],
         },
         "builds": ["the NVIDIA kernel modules"] if driver_due or rebuild else [],
         "downloads": [str(guest["installer"])] if guest and guest["download"] else [],

@@ -7,6 +7,7 @@ from ...inputs import values
 from ...inputs.variables import optional
 from ..component import Component, role_file
 from ..context import Context
+from ..platforms import vendor
 from ..platforms.supported import KERNEL_HOOKS
 from ..resolution import Choice
 from ..section import File, Repository, Section
@@ -46,7 +47,7 @@ def plan(ctx: Context) -> Dkms:
         "enabled": True,
         "install": _packages(ctx),
         "signing": {"key": key.key, "certificate": key.certificate} if key else None,
-        "repositories": _hold(ctx),
+        "repositories": [*ctx.family.repositories.base(ctx), *_hold(ctx)],
         "wants": {"files": files},
     }
 
@@ -63,7 +64,7 @@ def _packages(ctx: Context) -> list[str]:
         return tools
     ways = enumerate(ctx.family.packages.headers(ctx))
     choices = [Choice(way[0] + " alone" * number, tools + way) for number, way in ways]
-    hint = "Upgrade the kernel to one whose headers the distribution still offers."
+    hint = ctx.family.packages.where_headers_are(ctx)
     return choices[ctx.resolutions.pick("dkms", "dkms", choices, hint)].install
 
 
@@ -95,5 +96,9 @@ def _how_to_enrol(ctx: Context) -> str:
 
 
 COMPONENT = Component(
-    plan, (KEY, CERTIFICATE, HOLD), brought_along=True, owns=(_SIGNING, *KERNEL_HOOKS), checks=("next_kernel",)
+    plan,
+    (KEY, CERTIFICATE, HOLD, vendor.EPEL_URL, vendor.EPEL_FINGERPRINTS),
+    brought_along=True,
+    owns=(_SIGNING, *KERNEL_HOOKS),
+    checks=("next_kernel",),
 )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from ....module_utils.source_fixes.table import OFED
 from ..component import NODE_FEATURES, Component
 from ..context import Context
 from ..platforms import vendor
@@ -36,7 +35,7 @@ def plan(ctx: Context) -> DocaOfed:
     modules, on_disk = storage.modules(ctx), ctx.survey.modules.on_disk
     install = _packages(ctx, modules)
     untrusted = any(on_disk[name].trusted is False for name in ("ib_core", "mlx5_core") if name in on_disk)
-    dkms = DkmsModule(name=[OFED], state="rebuilt" if untrusted else "installed", after=[])
+    dkms = DkmsModule(name=[ctx.family.ofed], state="rebuilt" if untrusted else "installed", after=[])
     return {
         **section,
         "install": install,
@@ -45,7 +44,10 @@ def plan(ctx: Context) -> DocaOfed:
         "storage_modules": modules,
         "builds": ["the OFED kernel modules"] if install or not ctx.survey.modules.peer_memory_api else [],
         "wants": {
-            "dkms_modules": [dkms, *(DkmsModule(name=[name], state="installed", after=[OFED]) for name in modules)],
+            "dkms_modules": [
+                dkms,
+                *(DkmsModule(name=[name], state="installed", after=[ctx.family.ofed]) for name in modules),
+            ],
             "services": {"name": ["openibd"], "started": False},
             "files": [_LABEL, *rdma.MEMLOCK],
         },
@@ -54,7 +56,7 @@ def plan(ctx: Context) -> DocaOfed:
 
 def _packages(ctx: Context, storage_modules: list[str]) -> list[str]:
     profile, software, replaced = ctx.settings[doca.PROFILE], ctx.survey.software, doca.replaced_release(ctx)
-    own, *others = map(ctx.family.packages.of_module, (OFED, *storage_modules))
+    own, *others = map(ctx.family.packages.of_module, (ctx.family.ofed, *storage_modules))
     if not software.has(own) or replaced:
         storage.check(ctx)
     install = ctx.missing(others)

@@ -40,7 +40,7 @@ def plan(ctx: Context) -> Iommu:
         ctx.findings.block("iommu_cannot_be_off", message, _ROLE)
     elif no_grub and not in_effect:
         message = (
-            f"The kernel needs {' '.join(arguments)}, and this host has no /boot/grub/grub.cfg to put that in. "
+            f"The kernel needs {' '.join(arguments)}, and this host has no menu of GRUB's to put that in. "
             f"Add it to your boot loader and reboot, or set {MODE.name}=unchanged."
         )
         ctx.findings.block("no_grub", message, _ROLE)

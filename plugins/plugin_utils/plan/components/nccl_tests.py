@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ....module_utils.builds.recipe import Recipe
-from ....module_utils.fabric.launch import PROGRAM
+from ....module_utils.fabric.launch import MPIRUN, PROGRAM
 from ..catalog.gpus import capability
-from ..component import Component
+from ..component import Component, role_file
 from ..context import Context
 from ..stack import nccl
 from ..stack.sources import Built, Upstream
@@ -30,12 +30,8 @@ def plan(ctx: Context) -> Built:
         message = "nccl-tests needs NCCL with its headers, which this host lacks. Run site.yml with nccl_install=true."
         ctx.findings.block("missing_prerequisite", message, ROLE)
     source, levels = UPSTREAM.source(ctx), {capability(gpu.pci.device) for gpu in ctx.hardware.gpus}
-    settings = [
-        "MPI=1",
-        f"CUDA_HOME={ctx.toolkit.home}",
-        "NCCL_HOME=/usr",
-        *ctx.family.packages.nccl_tests_settings(ctx),
-    ]
+    compiler, own = ctx.family.packages.mpi(ctx)
+    settings = [f"CUDA_HOME={ctx.toolkit.home}", "NCCL_HOME=/usr", *own]
     # For a GPU that the tables lack, it compiles for all.
     if levels and 0 not in levels:
         settings.append(
@@ -43,9 +39,8 @@ def plan(ctx: Context) -> Built:
         )
     recipe = Recipe(
         checksum=source.checksum,
-        # It has no rule to install it.
-        commands=[["make", *settings], ["sh", "-c", 'install -D -s -t "$DESTDIR/usr/local/bin" build/*_perf']],
-        provides=[PROGRAM],
+        commands=[["sh", "-c", role_file(ROLE, "build.sh"), "build.sh", compiler, MPIRUN, *settings]],
+        provides=[PROGRAM, MPIRUN],
         context={"nccl": nccl.version(ctx) or ""},
     )
     return UPSTREAM.section(ctx, source, recipe)

@@ -9,7 +9,7 @@ from ..stack import rdma
 
 
 def plan(ctx: Context) -> Section:
-    has_own_ofed = any(name.startswith(("mlnx-ofed", "doca-ofed")) for name in ctx.survey.software.packages)
+    has_own_ofed = any(name.startswith(("mlnx-ofed", "mlnx-ofa", "doca-ofed")) for name in ctx.survey.software.packages)
     gpu_side_only = rdma.azure_vgpu(ctx) or ctx.settings[rdma.PATH] == "none"
     return {
         "enabled": ctx.enabled("rdma_core", bool(ctx.hardware.nics) and not ctx.rdma.ofed and not gpu_side_only),

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
     from ..catalog.releases import Cuda
-    from ..context import Driver, Host, Toolkit
+    from ..context import Context, Driver, Host, Toolkit
     from ..resolution import Choice
     from ..section import Repository
 
@@ -32,8 +32,9 @@ class Drivers(Protocol):
 
 
 class Repositories(Protocol):
-    """Where NVIDIA's packages come from."""
+    """Where NVIDIA's packages come from, and in `base` the compilers and DKMS."""
 
+    def base(self, host: Host) -> list[Repository]: ...
     def cuda(self, host: Host, release: Cuda) -> list[Repository]: ...
     def doca(self, host: Host, version: str) -> Repository: ...
     def container_toolkit(self, host: Host) -> Repository: ...
@@ -41,16 +42,19 @@ class Repositories(Protocol):
 
 
 class Packages(Protocol):
-    """The names of all other packages."""
+    """The names of all other packages. `call` gives the module that takes a step of the role `packages`."""
 
-    def needed_by(self, host: Host, role: str) -> Sequence[str]: ...
+    def call(self, step: str, options: dict[str, Any]) -> tuple[str, dict[str, Any]]: ...
+    def needed_by(self, host: Context, role: str) -> Sequence[str]: ...
     def of_module(self, dkms_name: str) -> str: ...
     def doca_pkgconfig(self, host: Host) -> list[str]: ...
     def headers(self, host: Host) -> list[list[str]]: ...
     def kernel_hold(self, host: Host) -> Repository: ...
     def held(self, name: str, packages: Sequence[str], version: str) -> Repository: ...
     def nccl_builds(self, host: Host, release: Cuda, version: str | None) -> dict[str, str]: ...
-    def nccl_tests_settings(self, host: Host) -> list[str]: ...
+    def mpi(self, host: Context) -> tuple[str, list[str]]: ...
+    def own_doca(self, host: Host) -> list[str]: ...
+    def where_headers_are(self, host: Host) -> str: ...
     def at_version(self, name: str, version: str) -> str: ...
     def of_toolkit(self, host: Host, release: Cuda, among: Mapping[str, str]) -> dict[str, str]: ...
     def toolkit(self, host: Host, release: Cuda, reason: str) -> Toolkit: ...
@@ -66,6 +70,10 @@ class Family:
     kernel_hooks: tuple[str, ...]
     # What messages call its `manager`, its `cache` of packages, and the commands to `clean` and to write the `menu`.
     words: Mapping[str, str]
+    # What DKMS calls OFED.
+    ofed: str
+    # The folders under /usr/local in which its loader and its pkg-config do not look by themselves.
+    unsearched: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -74,10 +82,15 @@ class Platform:
     family: Family
     # Folders in NVIDIA's CUDA repositories, the platform's own first, each with the oldest toolkit that it holds.
     cuda_repositories: tuple[tuple[str, Cuda], ...] = ()
+    # The oldest branch there, and the oldest toolkit that works at all, with the reason.
+    oldest_branch: int = 0
+    oldest_cuda: tuple[Cuda, str] = ((0, 0), "")
     # The oldest toolkit whose nvcc accepts the platform's own GCC.
     oldest_cuda_for_gcc: Cuda = (0, 0)
     # The folder in DOCA's repositories. Without one, DOCA needs the user to name a repository.
     doca_folder: str | None = None
+    # The first release of DOCA for it, where that is later than the default.
+    first_doca: str | None = None
     # Where the distribution's own driver and toolkit are used: their one version each.
     own_branch: int | None = None
     own_cuda: Cuda | None = None

@@ -1,9 +1,15 @@
-"""NVIDIA's repositories, and the variables that name others. They are the same for every family."""
+"""The vendors' repositories, the variables that name others, and what NVIDIA names alike in every family."""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Mapping
+
 from ...inputs import values
 from ...inputs.variables import Variable, optional
+from ..catalog.releases import Cuda
+from ..context import Host
+from ..section import Repository
 
 CUDA = "https://developer.download.nvidia.com/compute/cuda/repos"
 CUDA_URL = optional("cuda_repo_url", values.base_url)
@@ -33,3 +39,58 @@ CONTAINERS_FINGERPRINTS: Variable[tuple[str, ...]] = Variable(
     values.list_of(values.fingerprint),
     ("C95B321B61E88C1809C4F759DDCAE044F796ECB0",),
 )
+
+# NVIDIA's key for each folder, where it is not the first. Only a checksum of its file is published for rhel10's.
+CUDA_KEYS: dict[str, tuple[str, tuple[str, ...], tuple[str, ...]]] = {
+    "ubuntu2604": ("60DF8A40.pub", ("14BAFBC7562AD710CA04E69905FBB6DA60DF8A40",), ()),
+    "rhel9": (
+        "D42D0685.pub",
+        ("610C7B14E068A878070DA4E99CD0A493D42D0685",),
+        ("d0664fbbdb8c32356d45de36c5984617217b2d0bef41b93ccecd326ba3b80c87",),
+    ),
+    "rhel10": ("CDF6BA43.pub", (), ("afbea87d3b979b3788ef34223aeeb323ade481128e2c133723ae99b8a51368bb",)),
+}
+
+EPEL = "https://dl.fedoraproject.org/pub/epel"
+EPEL_URL = optional("dkms_epel_url", values.base_url)
+# Those of EPEL 9 and 10.
+EPEL_FINGERPRINTS: Variable[tuple[str, ...]] = Variable(
+    "dkms_epel_key_fingerprints",
+    values.list_of(values.fingerprint),
+    ("FF8AD1344597106ECE813B918A3872BF3228467C", "7D8D15CBFC4E62688591FB2633D98517E37ED158"),
+)
+
+
+def cuda_source(host: Host, folder: str) -> tuple[Repository, tuple[str, ...]]:
+    """What both families say of a folder of NVIDIA's, and the checksums of its key."""
+    path = f"{folder}/{host.cpu.cuda_folder}"
+    url = f"{(host.settings[CUDA_URL] or host.mirrored(CUDA)).rstrip('/')}/{path}"
+    key, fingerprints, checksums = CUDA_KEYS.get(folder, ("3bf863cc.pub", CUDA_FINGERPRINTS.default, ()))
+    named = host.settings.named(CUDA_FINGERPRINTS)
+    return {
+        "url": f"{url}/",
+        "key_urls": [host.settings[CUDA_KEY_URL] or f"{url}/{key}"],
+        "fingerprints": list(host.settings[CUDA_FINGERPRINTS] if named else fingerprints),
+        "hint": f"Check {CUDA_URL.name}, {CUDA_KEY_URL.name} and {CUDA_FINGERPRINTS.name}.",
+    }, () if named else checksums
+
+
+def of_toolkit(release: Cuda, among: Mapping[str, str]) -> dict[str, str]:
+    """NVIDIA's other libraries and its local repositories end alike."""
+    parts = (
+        rf"(?!cuda-(repo|compat|runtime|demo)|libcudnn)(cuda|lib(cu|n[pv])|gds-tools)[\w-]*-{release[0]}-{release[1]}"
+    )
+    return {name: among[name] for name in sorted(among) if re.fullmatch(parts, name)}
+
+
+def nccl_builds(release: Cuda, version: str | None) -> dict[str, str]:
+    """The versions that suit a toolkit, best first, by their names in a message."""
+    name = f"NCCL {version}" if version else "NCCL"
+    if version and "+cuda" in version:
+        return {name: version}
+    start = f"{version}{'' if '-' in version else '-*'}" if version else "*"
+    return {
+        f"{name} for CUDA {values.dotted(release)}": f"{start}+cuda{values.dotted(release)}",
+        # apt takes a version that ends in a star for a plain prefix.
+        f"{name} for CUDA {release[0]}": f"{start}+cuda{release[0]}.*[0-9]",
+    }

@@ -29,7 +29,7 @@ def offered(host: Host) -> bool:
 
 def version(host: Host) -> str:
     kept = host.settings[KEEP] and not host.settings.named(VERSION) and _installed_release(host)
-    return kept or host.settings[VERSION]
+    return kept or (not host.settings.named(VERSION) and host.platform.first_doca) or host.settings[VERSION]
 
 
 def replaced_release(host: Host) -> str | None:

@@ -21,7 +21,7 @@ _FLAVORS = ("open", "proprietary")
 _NAMES = (
     r"(?:nvidia-(?:driver|headless)-)?(?P<branch>\d{3})(?:-server)?(?:-open)?",
     r"(?:nvidia-open|cuda-drivers)(?:-(?P<branch>\d{3}))?",
-    r"nvidia-driver|nvidia(?:-open)?-kernel-dkms",
+    r"nvidia-driver|nvidia(?:-open)?-kernel-dkms|kmod-nvidia-(?:open|latest)-dkms",
 )
 
 
@@ -105,8 +105,9 @@ def _resolve(host: Host, candidates: Sequence[Driver]) -> Driver:
     """The first that the repositories hold."""
     driver = candidates[0]
     hint = (
-        f"Set {PACKAGE.name} to a branch that the repositories really hold (in Ubuntu's archive an old name installs "
-        f"a newer branch), or check {vendor.CUDA_URL.name}."
+        f"Set {PACKAGE.name} to a branch that the repositories really hold"
+        + " (in Ubuntu's archive an old name installs a newer branch)" * host.platform.name.startswith("Ubuntu")
+        + f", or check {vendor.CUDA_URL.name}."
     )
     if host.platform.own_branch:
         hint = f"Check the host's package sources and pins, and any {VERSION.name}."
@@ -166,10 +167,12 @@ def _candidates(host: Host) -> list[Driver]:
     if named and named.branch not in (None, branch):
         message = f"{PACKAGE.name}={named.name} and {VERSION.name}={version} disagree. Leave one unset."
         host.findings.block("bad_value", message, _ROLE)
-    offered = _offered_branches(host)
+    offered, culprit = _offered_branches(host), VERSION.name if version else PACKAGE.name
     if branch and host.platform.own_branch not in (None, branch):
-        culprit = VERSION.name if version else PACKAGE.name
         message = f"{host.platform.name} packages branch {offered[0]} only, not {branch}. Leave {culprit} unset."
+        host.findings.block("driver_not_packaged", message, _ROLE)
+    elif branch and branch < host.platform.oldest_branch:
+        message = f"NVIDIA has no branch before {min(offered)} for {host.platform.name}. Leave {culprit} unset."
         host.findings.block("driver_not_packaged", message, _ROLE)
     flavor = named.flavor if named else None
     fitting = _fitting(host.hardware.gpus, [branch] if branch else offered, [flavor] if flavor else _FLAVORS)
@@ -178,7 +181,7 @@ def _candidates(host: Host) -> list[Driver]:
         _block(host, *closest, offered)
         return [_driver(host, *closest, "No such driver fits these GPUs.")]
     drivers = [_driver(host, *pair, _reason(host, *pair)) for pair in fitting]
-    if named and named.name.startswith(("nvidia", "cuda")) and named.name != drivers[0].package:
+    if named and named.name.startswith(("nvidia", "cuda", "kmod")) and named.name != drivers[0].package:
         message = f"{named.name} is installed as {drivers[0].package}, and held on branch {drivers[0].branch}."
         host.findings.warn("driver_package_renamed", message, _ROLE)
     return drivers
@@ -188,7 +191,8 @@ def _offered_branches(host: Host) -> list[int]:
     if host.platform.own_branch:
         return [host.platform.own_branch]
     local = host.family.repositories.local_release(host)
-    return sorted(BRANCHES, key=lambda branch: (not local or branch != local[1], abs(branch - DEFAULT_BRANCH), -branch))
+    offered = (branch for branch in BRANCHES if branch >= host.platform.oldest_branch)
+    return sorted(offered, key=lambda branch: (not local or branch != local[1], abs(branch - DEFAULT_BRANCH), -branch))
 
 
 def _fitting(gpus: Sequence[Gpu], branches: Sequence[int], flavors: Sequence[str]) -> list[tuple[int, str]]:
@@ -222,7 +226,8 @@ def _block(host: Host, branch: int, flavor: str, offered: Sequence[int]) -> None
         if host.settings.named(VERSION):
             fix = f"Leave {VERSION.name} and {PACKAGE.name} unset to get {package}."
     elif _fitting(gpus, BRANCHES, _FLAVORS):
-        fix = f"{host.platform.name} packages no other branch. Use Ubuntu, where NVIDIA's repository has them all."
+        lack = "packages no other branch" if host.platform.own_branch else f"has no branch before {min(offered)}"
+        fix = f"{host.platform.name} {lack}. Use Ubuntu 24.04, for which NVIDIA's repository has them all."
     elif all(_fitting([gpu], BRANCHES, _FLAVORS) for gpu in gpus):
         models = " and ".join({gpu.pci.device: str(gpu) for gpu in gpus}.values())
         host.findings.block("no_common_driver", f"No single driver covers {models}. {problem} {aside}", _ROLE)
@@ -241,6 +246,8 @@ def _reason(host: Host, branch: int, flavor: str) -> str:
         source = f"{host.platform.name} packages branch {branch}"
     elif branch == DEFAULT_BRANCH:
         source = f"Branch {branch} has long-term support"
+    elif branch == host.platform.oldest_branch:
+        source = f"Branch {branch} is the first for {host.platform.name}"
     if flavor == "open":
         return f"{source}, and NVIDIA recommends the open modules wherever they work."
     return f"{source}, and its open flavour {_objection(host.hardware.gpus, branch, 'open')}."

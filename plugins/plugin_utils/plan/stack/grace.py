@@ -17,7 +17,7 @@ def kernel_arguments(ctx: Context) -> list[str]:
         return []
     if boot.grub is False and _ARGUMENT not in boot.cmdline:
         message = (
-            f"This Grace system's GPU needs the kernel argument {_ARGUMENT}, and there is no /boot/grub/grub.cfg to "
+            f"This Grace system's GPU needs the kernel argument {_ARGUMENT}, and there is no menu of GRUB's to "
             "put that in. Add it to your boot loader, and reboot."
         )
         ctx.findings.block("no_grub", message, "cuda")

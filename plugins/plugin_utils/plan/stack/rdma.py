@@ -53,7 +53,16 @@ def choose(host: Host, driver: Driver) -> Rdma:
 
 def _gets_ofed(host: Host, needed: bool) -> bool:
     dropped = host.hardware.nics_that_ofed_dropped
-    ofed = host.enabled("doca_ofed", needed and doca.offered(host) and host.hardware.mellanox and not dropped)
+    theirs = host.family.packages.own_doca(host)
+    ofed = host.enabled(
+        "doca_ofed", needed and doca.offered(host) and host.hardware.mellanox and not (dropped or theirs)
+    )
+    if ofed and theirs:
+        message = (
+            f"This host has {host.platform.name}'s own {', '.join(theirs)}, which must not be mixed with NVIDIA's "
+            "packages. Leave doca_ofed_enabled unset to keep that, or remove it first."
+        )
+        host.findings.block("doca_from_distribution", message, "doca_ofed")
     if ofed and dropped:
         message = (
             f"DOCA-OFED has no driver for the NIC at {', '.join(dropped)}, which is older than ConnectX-4, and "

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, TypedDict
 
 from ....module_utils import versions
@@ -100,6 +100,7 @@ class Upstream:
         return {part: ctx.settings[version]} if ctx.settings.named(version) and part in versions.TITLES else {}
 
     def section(self, ctx: Context, source: Source, recipe: Recipe) -> Built:
+        recipe = replace(recipe, files=recipe.files | _search_paths(ctx, self.role, recipe))
         title = f"{self.title} {source.version}" if source.version else self.title
         section = build_if_due(ctx, self.role, recipe, title, self.duration)
         section["version"], section["named"] = source.version, self.named(ctx)
@@ -125,6 +126,17 @@ class Upstream:
             )
             ctx.findings.block("archive_missing", message, self.role)
         return path
+
+
+def _search_paths(ctx: Context, role: str, recipe: Recipe) -> dict[str, str]:
+    """For a build that brings libraries, on a system that would not find them."""
+    folders, files = ctx.family.unsearched, {}
+    if folders and any(path.endswith((".so", ".pc")) for path in recipe.provides):
+        files[f"/etc/ld.so.conf.d/gpudirect-{role}.conf"] = "".join(f"{folder}\n" for folder in folders)
+    if folders and any(path.endswith(".pc") for path in recipe.provides):
+        line = f'export PKG_CONFIG_PATH="${{PKG_CONFIG_PATH:+$PKG_CONFIG_PATH:}}{folders[-1]}/pkgconfig"\n'
+        files[f"/etc/profile.d/gpudirect-{role}.sh"] = line
+    return files
 
 
 def build_if_due(ctx: Context, role: str, recipe: Recipe, title: str, duration: str) -> Built:

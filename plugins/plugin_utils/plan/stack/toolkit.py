@@ -144,7 +144,7 @@ def _candidates(host: Host, driver: Driver) -> list[Toolkit]:
     return [toolkit(host, best, reason)] + [
         toolkit(host, cuda, f"The repositories lack CUDA {dotted(best)}, and {dotted(cuda)} is the nearest that fits.")
         for cuda in others
-        if platform.cuda_folder(cuda) in folders
+        if platform.cuda_folder(cuda) in folders and cuda >= platform.oldest_cuda[0]
     ]
 
 
@@ -153,6 +153,17 @@ def _check(host: Host, driver: Driver, version: Cuda) -> None:
     floor, own_branch = CUDA_FLOORS.get(version[0], 0), CUDA_RELEASES.get(version)
     if platform.own_cuda not in (None, version):
         message = f"{platform.name} packages CUDA {dotted(platform.own_cuda or ())} only. Leave {VERSION.name} unset."
+        findings.block("cuda_not_packaged", message, _ROLE)
+    if version < platform.oldest_cuda[0]:
+        old = next((gpu for gpu in host.hardware.gpus if not gpu.compiles_with(platform.oldest_cuda[0])), None)
+        fix = (
+            f"That cannot compile for {old}, so use an earlier release of the system."
+            if old
+            else f"Leave {VERSION.name} unset."
+        )
+        message = (
+            f"{platform.name} needs CUDA {dotted(platform.oldest_cuda[0])} or later: {platform.oldest_cuda[1]}. {fix}"
+        )
         findings.block("cuda_not_packaged", message, _ROLE)
     if driver.branch < floor:
         chooser = "cuda_vgpu_installer" if driver.kind == "vgpu" else "cuda_driver_pkg"

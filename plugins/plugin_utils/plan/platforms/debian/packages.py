@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from ....inputs.values import dotted
 from ...catalog.releases import Cuda
 from ...context import Host, Toolkit
 from ...section import Repository
+from .. import vendor
 
 _NEEDS = {
     "dkms": "dkms build-essential",
@@ -31,6 +33,10 @@ _NEEDS = {
 }
 
 
+def call(step: str, options: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    return {"trial": "dkms_trial", "repositories": "apt_pinned_repo"}.get(step, f"apt_{step}"), options
+
+
 def needed_by(host: Host, role: str) -> Sequence[str]:
     return [*_NEEDS[role].split(), *(host.platform.compilers if role == "dkms" else ())]
 
@@ -48,26 +54,26 @@ def _triplet(host: Host) -> str:
 
 
 def nccl_builds(host: Host, release: Cuda, version: str | None) -> dict[str, str]:
-    """The versions that suit a toolkit, best first, by their names in a message."""
-    name = f"NCCL {version}" if version else "NCCL"
-    if version and "+cuda" in version:
-        return {name: version}
-    if host.platform.own_cuda:
-        return (
-            {name: f"{version}{'*' if '-' in version else '-*'}" if version else "*"} if host.platform.own_nccl else {}
-        )
-    start = f"{version}{'' if '-' in version else '-*'}" if version else "*"
-    return {
-        f"{name} for CUDA {dotted(release)}": f"{start}+cuda{dotted(release)}",
-        # apt takes a version that ends in a star for a plain prefix.
-        f"{name} for CUDA {release[0]}": f"{start}+cuda{release[0]}.*[0-9]",
-    }
+    if not host.platform.own_cuda:
+        return vendor.nccl_builds(release, version)
+    glob = f"{version}{'*' if '-' in version else '-*'}" if version else "*"
+    return {f"NCCL {version or ''}".strip(): glob} if host.platform.own_nccl else {}
 
 
-def nccl_tests_settings(host: Host) -> list[str]:
-    """Debian's nvcc refuses Debian's default GCC, and brings a way to an older one."""
-    compiler = ["CXX=/usr/lib/nvidia-cuda-toolkit/bin/g++"] if host.platform.own_cuda else []
-    return [f"MPI_HOME=/usr/lib/{_triplet(host)}/openmpi", *compiler]
+def mpi(host: Host) -> tuple[str, list[str]]:
+    """Its compiler, and settings for make. Debian's nvcc refuses the default GCC, and brings an older one."""
+    return "/usr/bin/mpicc.openmpi", ["CXX=/usr/lib/nvidia-cuda-toolkit/bin/g++"] if host.platform.own_cuda else []
+
+
+def own_doca(host: Host) -> list[str]:
+    """Ubuntu's own builds of DOCA-OFED carry the kernel's flavour in their names."""
+    flavors = {re.sub(r"^[\d.]+-\d+-", "", kernel) for kernel in (*host.survey.boot.kernels, host.kernel or "")} - {""}
+    pattern = rf"doca-ofed-(.+-)?({'|'.join(map(re.escape, flavors))})(-.+)?"
+    return sorted(name for name in host.survey.software.packages if flavors and re.fullmatch(pattern, name))
+
+
+def where_headers_are(host: Host) -> str:
+    return "Upgrade the kernel to one whose headers the distribution still offers."
 
 
 def held(name: str, packages: Sequence[str], version: str) -> Repository:
@@ -113,12 +119,9 @@ def at_version(name: str, version: str) -> str:
 
 
 def of_toolkit(host: Host, release: Cuda, among: Mapping[str, str]) -> dict[str, str]:
-    """Debian's package holds its parts at its own version. NVIDIA's other libraries and repositories end alike."""
-    parts = (
-        rf"(?!cuda-(repo|compat|runtime|demo)|libcudnn)(cuda|lib(cu|n[pv])|gds-tools)[\w-]*-{release[0]}-{release[1]}"
-    )
-    pattern = "nvidia-cuda-toolkit" if host.platform.own_cuda else parts
-    return {name: among[name] for name in sorted(among) if re.fullmatch(pattern, name)}
+    """Debian's package holds its parts at its own version."""
+    own = {name: version for name, version in among.items() if name == "nvidia-cuda-toolkit"}
+    return own if host.platform.own_cuda else vendor.of_toolkit(release, among)
 
 
 def toolkit(host: Host, release: Cuda, reason: str) -> Toolkit:

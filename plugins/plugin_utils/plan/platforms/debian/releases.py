@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .....module_utils.source_fixes.table import OFED
 from ..interface import Family, Platform
 from . import drivers, packages, repositories
 
@@ -16,6 +17,7 @@ _FAMILY = Family(
         "/etc/update-motd.d/92-gpudirect",
     ),
     words={"manager": "apt", "cache": "/var/cache/apt/archives", "clean": "apt-get autoremove", "menu": "update-grub"},
+    ofed=OFED,
 )
 
 PLATFORMS = {
@@ -25,6 +27,17 @@ PLATFORMS = {
         cuda_repositories=(("ubuntu2404", (12, 5)), ("ubuntu2204", (11, 7))),
         oldest_cuda_for_gcc=(12, 4),
         doca_folder="ubuntu24.04",
+    ),
+    ("ubuntu", "26.04"): Platform(
+        "Ubuntu 26.04",
+        _FAMILY,
+        cuda_repositories=(("ubuntu2604", (13, 3)), ("ubuntu2404", (12, 5))),
+        oldest_branch=595,
+        oldest_cuda=((13, 2), "the headers of earlier ones do not compile with its C library"),
+        doca_folder="ubuntu26.04",
+        first_doca="3.4.0",
+        # DKMS needs it for this kernel's modules, and does not depend on it.
+        compilers=("zstd",),
     ),
     ("ubuntu", "22.04"): Platform(
         "Ubuntu 22.04",

@@ -23,6 +23,10 @@ def local_release(host: Host) -> tuple[Cuda, int] | None:
     return ((int(match[1]), int(match[2])), int(match[3])) if match else None
 
 
+def base(host: Host) -> list[Repository]:
+    return []
+
+
 def cuda(host: Host, release: Cuda) -> list[Repository]:
     if host.platform.own_branch:
         return [{"name": "non_free", "components": ["contrib", "non-free", "non-free-firmware"]}]
@@ -41,17 +45,8 @@ def cuda(host: Host, release: Cuda) -> list[Repository]:
 
 
 def _cuda(host: Host, name: str, folder: str) -> Repository:
-    path = f"{folder}/{host.cpu.cuda_folder}"
-    url = f"{(host.settings[vendor.CUDA_URL] or host.mirrored(vendor.CUDA)).rstrip('/')}/{path}"
-    return {
-        "name": name,
-        "url": f"{url}/",
-        "suite": "/",
-        "key_urls": [host.settings[vendor.CUDA_KEY_URL] or f"{url}/3bf863cc.pub"],
-        "fingerprints": list(host.settings[vendor.CUDA_FINGERPRINTS]),
-        "supersedes": [f"{vendor.CUDA}/{path}"],
-        "hint": f"Check {vendor.CUDA_URL.name}, {vendor.CUDA_KEY_URL.name} and {vendor.CUDA_FINGERPRINTS.name}.",
-    }
+    theirs = f"{vendor.CUDA}/{folder}/{host.cpu.cuda_folder}"
+    return {"name": name, "suite": "/", "supersedes": [theirs], **vendor.cuda_source(host, folder)[0]}
 
 
 def container_toolkit(host: Host) -> Repository:

@@ -1,6 +1,6 @@
 """Just enough of OpenPGP (RFC 9580) to split a key file into keys, since a minimal host has no gpg.
 
-Signatures are checked by apt, never here.
+Signatures are checked by the package manager, never here.
 """
 
 from __future__ import annotations
@@ -33,6 +33,10 @@ def public_keys(data: bytes) -> dict[str, bytes]:
     if not keys:
         raise ValueError("it holds no OpenPGP public key")
     return keys
+
+
+def armored_blocks(data: bytes) -> list[bytes]:
+    return [block[0] + b"\n" for block in _ARMOR.finditer(data)]
 
 
 def _dearmored(data: bytes) -> bytes:

@@ -11,10 +11,10 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...commands import Result, Runner
-from ...errors import HostError
+from ..commands import Result, Runner
+from ..errors import HostError
 
-_SYSTEM = ("bin", "etc", "lib", "lib64", "sbin", "usr", "var/lib/dpkg")
+_SYSTEM = ("bin", "etc", "lib", "lib64", "sbin", "usr", "var/lib/alternatives", "var/lib/dpkg")
 # An overlay does not show what is mounted beneath it.
 _MAYBE_MOUNTED = ("usr/lib/modules", "usr/local", "usr/src")
 _EMPTY = ("boot", "dev", "proc", "root", "run", "tmp", "var/lib/dkms", "var/log", "var/tmp")

@@ -1,0 +1,42 @@
+---
+# A host that identifies as Rocky Linux 9, against stand-ins for the vendors' repositories. See docs/testing.md.
+prerun: false
+platforms:
+  - name: node0
+    profile: ${GPUDIRECT_LAB_PROFILE:-v100s}
+    distribution: rocky9-standin
+    repositories: standin
+    oldest_python: true
+provisioner:
+  name: ansible
+  env:
+    ANSIBLE_COLLECTIONS_PATH: ${MOLECULE_PROJECT_DIRECTORY}/collections
+    ANSIBLE_CONFIG: ${MOLECULE_PROJECT_DIRECTORY}/ansible.cfg
+  options:
+    diff: true
+  inventory:
+    host_vars:
+      node0:
+        ansible_python_interpreter: /opt/python3.9/bin/python3.9
+  playbooks:
+    create: ../shared/create.yml
+    prepare: ../shared/prepare.yml
+    converge: ../../site.yml
+    destroy: ../shared/destroy.yml
+verifier:
+  name: testinfra
+  additional_files_or_dirs:
+    - ../../shared/booted/test_*.py
+scenario:
+  test_sequence:
+    - destroy
+    - create
+    - prepare
+    - check
+    - verify ../shared/untouched
+    - converge
+    - idempotence
+    - verify
+    - side_effect later_kernel.yml
+    - verify
+    - destroy

@@ -1,0 +1,77 @@
+"""Repositories and pins as the plan gives them, checked so that no value can become a line of dnf's files."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ...errors import HostError
+from ...secrets import hidden
+
+Pin = Mapping[str, Any]
+
+_URL = r"(https?://[^\s#/]+|file://)(/[^\s#?]*)?"
+_WORD = r"[\w*?\[\].:+~-]+"
+
+
+@dataclass(frozen=True)
+class Repository:
+    name: str
+    state: str = "present"
+    url: str = ""
+    key_urls: Sequence[str] = ()
+    fingerprints: Sequence[str] = ()
+    # For a key whose fingerprint nobody publishes: the SHA-256 of its file, without the Version line.
+    key_checksums: Sequence[str] = ()
+    # Whether the key signs the packages, or the metadata that holds their checksums.
+    signs: str = "packages"
+    # Packages never to take from it. With `alone`, no other repository may offer those that it does.
+    exclude: Sequence[str] = ()
+    alone: bool = False
+    # The user's repositories that it replaces, by the start of their URLs, and those that it switches on, by their ids.
+    supersedes: Sequence[str] = ()
+    enable: Sequence[str] = ()
+    # Each has a `stream`, or `packages` with the glob of their `version` and perhaps their `epochs`.
+    pins: Sequence[Pin] = ()
+    hint: str = ""
+
+    @property
+    def id(self) -> str:
+        return f"gpudirect-{self.name}"
+
+    def blamed_for(self, error: HostError) -> HostError:
+        message = " ".join(filter(None, (f"Repository {self.name}:", hidden(error.message), self.hint)))
+        return HostError(message, cause=error.cause, fix=error.fix, output=error.output)
+
+
+def parse(entries: Iterable[Mapping[str, Any]]) -> list[Repository]:
+    found = [Repository(**entry) for entry in entries]
+    for each in found:
+        _check(r"[a-z0-9][a-z0-9_.-]*", "a repository name", each.name)
+        _check(_URL, "an http, https or file URL without a query", *filter(None, (each.url, *each.key_urls)))
+        _check(_WORD, "a name or a version", *each.exclude, *each.enable, *streams(each.pins), *locks(each.pins))
+        if each.url and not (each.key_urls and (each.fingerprints or each.key_checksums)):
+            raise each.blamed_for(HostError("A url needs key_urls, and fingerprints or key_checksums."))
+    return found
+
+
+def streams(pins: Iterable[Pin]) -> list[str]:
+    return [pin["stream"] for pin in pins if "stream" in pin]
+
+
+def locks(pins: Iterable[Pin]) -> list[str]:
+    """With a glob in it, a lock follows later updates. Without its epoch, a name's last word reads as the version."""
+    return [
+        f"{name}-{epoch}:{pin['version']}{'' if '-' in pin['version'] else '-*'}.*"
+        for pin in pins
+        for name in pin.get("packages", ())
+        for epoch in pin.get("epochs", (0,))
+    ]
+
+
+def _check(pattern: str, what: str, *values: str) -> None:
+    for value in values:
+        if not re.fullmatch(pattern, value, re.ASCII):
+            raise HostError(f"{hidden(value)!r} is not {what}.")

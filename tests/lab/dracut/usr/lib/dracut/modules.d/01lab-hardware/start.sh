@@ -1,0 +1,2 @@
+#!/bin/sh
+/sbin/lab-hardware start

@@ -1,0 +1,155 @@
+"""A scratch host of each family behind one interface, with the real apt or dnf and a signed repository."""
+
+import os
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pytest
+from ansible_collections.gpudirect.rdma.plugins.module_utils.changes import Changes
+from ansible_collections.gpudirect.rdma.plugins.module_utils.packages.rpm import repositories, steps
+from ansible_collections.gpudirect.rdma.plugins.plugin_utils.plan.platforms.debian import packages as debian
+from ansible_collections.gpudirect.rdma.plugins.plugin_utils.plan.platforms.redhat import packages as redhat
+
+from tests.lab.standins import rpms
+from tests.unit.apt import standins
+from tests.unit.standins import runner
+
+
+@dataclass
+class Package:
+    name: str
+    version: str = "1-1"
+    # As NAME or NAME = VERSION.
+    needs: list = field(default_factory=list)
+    conflicts: list = field(default_factory=list)
+    # Lines that only an rpm's spec has.
+    more: str = ""
+
+
+class _Host:
+    def __init__(self, folder, mirror, key):
+        self.folder, self.root, self.mirror, self.key = folder, folder / "root", mirror, key
+
+    def source(self, name, **more):
+        url = f"{self.mirror.url}/{name}/"
+        return {"name": name, "url": url, "key_urls": [f"{url}key.pub"], "fingerprints": [self.key.fingerprint], **more}
+
+    def add(self, *packages, name="vendor"):
+        self.step("repositories", repositories=[self.publish(*packages, name=name)])
+
+    def choose(self, *choices, **options):
+        """Each choice is a list of what to install."""
+        group = {"id": "it", "choices": [{"id": " ".join(each), "install": each} for each in choices]}
+        return self.step("preflight", groups=[group], **options)
+
+    def settings(self):
+        files = (path for path in (self.root / "etc").rglob("*") if path.is_file())
+        return {path: path.read_bytes() for path in files if path.stat().st_size}
+
+
+class AptHost(_Host):
+    PROGRAMS = ("apt-get",)
+    held = staticmethod(debian.held)
+
+    def __init__(self, folder, mirror, key, monkeypatch):
+        super().__init__(folder, mirror, key)
+        self._apt = standins.Host(self.root)
+        monkeypatch.setenv("APT_CONFIG", str(self._apt.configuration))
+
+    def publish(self, *packages, name="vendor", key=None):
+        def relation(items):
+            return ", ".join(item.replace(" = ", " (= ") + ")" * (" = " in item) for item in items)
+
+        debs = [
+            standins.Deb(
+                each.name,
+                each.version,
+                {
+                    tag: relation(items)
+                    for tag, items in (("Depends", each.needs), ("Conflicts", each.conflicts))
+                    if items
+                },
+            )
+            for each in packages
+        ]
+        files = standins.repository_files(key or self.key, debs, f"Label: {name}\n") | {"key.pub": self.key.armored}
+        self.mirror.files |= {f"/{name}/{path}": data for path, data in files.items()}
+        return self.source(name)
+
+    def step(self, step, **options):
+        return getattr(self._apt, debian.call(step, {})[0])(**options)
+
+    def packages(self):
+        return self._apt.packages()
+
+
+class DnfHost(_Host):
+    PROGRAMS = ("dnf", "rpmbuild", "createrepo_c")
+    held = staticmethod(redhat.held)
+
+    def __init__(self, folder, mirror, key, monkeypatch):
+        if os.geteuid():
+            pytest.skip("rpm installs under another root only as root")
+        super().__init__(folder, mirror, key)
+        self.warnings = []
+        for name in ("var/tmp", "var/log", "run", "etc/yum.repos.d", "etc/dnf/vars"):
+            (self.root / name).mkdir(parents=True)
+        self.write("etc/dnf/dnf.conf", "[main]\nretries=1\nmodule_platform_id=platform:el9\n")
+        self.write("etc/dnf/vars/releasever", "9")
+
+    def write(self, path, text):
+        (self.root / path).parent.mkdir(parents=True, exist_ok=True)
+        (self.root / path).write_text(text)
+
+    def publish(self, *packages, name="vendor", key=None, streams=None):
+        folder, work, signer = self.folder / name, self.folder / "work", key or self.key
+        folder.mkdir(exist_ok=True)
+        for old in folder.glob("*.rpm"):
+            old.unlink()
+        for each in packages:
+            head = "".join(
+                f"{tag}: {item}\n"
+                for tag, items in (("Requires", each.needs), ("Conflicts", each.conflicts))
+                for item in items
+            )
+            more, _percent, scripts = each.more.partition("%")
+            built = rpms.build(work, each.name, each.version, work / "empty", head + more, _percent + scripts)
+            built.rename(folder / built.name)
+        rpms.sign(folder.glob("*.rpm"), Path(signer.home), signer.fingerprint)
+        rpms.index(folder, streams)
+        files = {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+        self.mirror.files |= {f"/{name}/{path}": data for path, data in (files | {"key.pub": self.key.armored}).items()}
+        return self.source(name)
+
+    def step(self, step, check_mode=False, **options):
+        changes = Changes(check_mode)
+        values = steps.take(redhat.call(step, options)[1], runner(), changes, self.warnings.append, self.root)
+        return {"changed": changes.changed, "diff": changes.diffs, **values}
+
+    def differs(self, *wanted):
+        repositories.compare(wanted, changes := Changes(check_mode=True), self.root)
+        return changes.changed
+
+    def packages(self):
+        query = ["rpm", f"--root={self.root}", "-qa", "--qf", "%{NAME} %{VERSION}-%{RELEASE}\n"]
+        rows = subprocess.run(query, capture_output=True, text=True, check=True).stdout.splitlines()
+        return dict(row.split() for row in rows if not row.startswith("gpg-pubkey"))
+
+    def updates(self):
+        """What the user's own dnf would do, with the real versionlock plugin."""
+        self.write(
+            "etc/dnf/plugins/versionlock.conf",
+            f"[main]\nenabled=1\nlocklist={self.root}/etc/dnf/plugins/versionlock.list\n",
+        )
+        (self.root / "etc/dnf/plugins/versionlock.list").touch()
+        options = [
+            f"--installroot={self.root}",
+            f"--setopt=pluginconfpath={self.root}/etc/dnf/plugins",
+            "--disableplugin=local",
+        ]
+        done = subprocess.run(
+            ["dnf", "-q", *options, "--refresh", "check-update"], capture_output=True, text=True, check=False
+        )
+        assert done.returncode in (0, 100), done.stderr
+        return {row.split()[0].rpartition(".")[0]: row.split()[1] for row in done.stdout.splitlines() if row}
