@@ -1,4 +1,13 @@
 ---
+- name: Start the host as a container, where compilers run at full speed
+  hosts: localhost
+  gather_facts: false
+  tasks:
+    - name: Start it
+      ansible.builtin.import_tasks: ../shared/lab.yml
+      vars:
+        lab_arguments: [boot, node0, --as=container]
+
 - name: Install a later kernel, with no run of ours
   hosts: all
   gather_facts: false

@@ -68,10 +68,10 @@ def _distribution(mirror: Path, workshop: RpmWorkshop, builder: Path) -> None:
     ]
     contents["appstream"] += kernels
     run("dpkg-deb", "--extract", builder / "dkms.deb", workshop.root_of("dkms"))
-    dkms, epel = (
-        workshop.package("dkms", "3.0.10-1", depends="kernel-devel-matched, gcc, make"),
-        mirror / "dl.fedoraproject.org/pub/epel",
-    )
+    # As upstream's hook does, this succeeds whatever the builds did.
+    hook = {"usr/lib/kernel/install.d/40-dkms.install": script('[ "$1" != add ] || dkms autoinstall -k "$2" || true')}
+    dkms = workshop.package("dkms", "3.0.10-1", hook, depends="kernel-devel-matched, gcc, make")
+    epel = mirror / "dl.fedoraproject.org/pub/epel"
     for major in TOOLKITS:
         for name, packages in contents.items():
             rpms.publish(mirror / f"rocky.standin/{major}/{name}", packages, key)

@@ -79,7 +79,7 @@ def test_a_fresh_host_asks_for_exactly_that_or_is_blocked(tmp_path):
     assert "write a new lock" in message(
         plan_of(fresh, preflight=answers(plan, toolkit=["CUDA 13.0"]), **LOCK), "packages_unavailable"
     )
-    assert blockers(plan_of(fresh, **LOCK | {"cuda_version": "12.9"})) == ["bad_value"]
+    assert blockers(plan_of(fresh, **LOCK | {"cuda_version": "12.9"})) == ["bad_value", "nccl_for_other_cuda"]
     assert blockers(plan_of(fresh, **LOCK | {"gpudirect_expect_kernel": "6.8.0-90-generic"})) == [
         "kernel_not_as_expected"
     ]

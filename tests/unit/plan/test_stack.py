@@ -106,7 +106,7 @@ def test_every_blocker_is_listed_at_once(tmp_path):
         "runfile_driver",
         "unsupported_os",
     ]
-    assert "Ubuntu 24.04, Ubuntu 22.04, Debian 12, Debian 13" in message(plan, "unsupported_os")
+    assert "Rocky Linux 9, Rocky Linux 10, Ubuntu 22.04, Ubuntu 24.04" in message(plan, "unsupported_os")
 
 
 def test_cuda_13_on_volta_is_installed_with_warnings(tmp_path):

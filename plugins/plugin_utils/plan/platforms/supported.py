@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ....module_utils.packages.versions import age
 from ....module_utils.survey.model import Survey
 from ...inputs.findings import Findings
 from .debian import releases as debian
@@ -20,7 +21,7 @@ def identify(survey: Survey, findings: Findings) -> tuple[Platform, Cpu]:
     if system.os_id is None:
         findings.warn("os_unknown", f"There is no /etc/os-release, so the plan assumes {first.name}.")
     elif platform is None:
-        supported = ", ".join(dict.fromkeys(each.name for each in PLATFORMS.values()))
+        supported = ", ".join(sorted({each.name for each in PLATFORMS.values()}, key=age))
         found = " ".join(filter(None, (system.os_id, system.os_version)))
         findings.block("unsupported_os", f"This host runs {found}. Install one of {supported}.")
     if system.arch not in (None, *CPUS):
