@@ -63,7 +63,7 @@ def test_a_swap_of_the_stream_is_tried_first_and_undone_if_it_fails(nine, create
     host.run("rpmbuild --quiet -bb /root/theirs.spec; rpm --install /root/rpmbuild/RPMS/*/theirs-1*.rpm")
     before = state(host)
 
-    run = site(host, cuda_driver_pkg=f"nvidia-driver-{BROKEN[:3]}", **STAGE)
+    run = site(host, cuda_driver_pkg=f"nvidia-driver-{BROKEN[:3]}", cuda_version="12.8", **STAGE)
     assert (run.outcome, state(host) ^ before) == (("failed", {"plan": "driver_too_old_for_kernel"}), set())
 
     run = site(host, cuda_driver_pkg="nvidia-driver-570", **STAGE)

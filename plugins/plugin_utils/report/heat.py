@@ -21,13 +21,15 @@ def _cells(host: Mapping[str, Any]) -> list[dict[str, Any] | None]:
     rails: dict[tuple[str, str], list[Mapping[str, Any]]] = {}
     for row in host["bandwidth"]:
         rails.setdefault((row.get("gpu") or "", row.get("nic") or ""), []).append(row)
-    return [_cell(rows) for rows in rails.values()]
+    # A rail's own ceiling sinks with its PCIe link, and would leave such a rail green.
+    ceiling = max((row.get("ceiling_gbps") or 0 for row in host["bandwidth"]), default=0)
+    return [_cell(rows, ceiling) for rows in rails.values()]
 
 
-def _cell(rows: list[Mapping[str, Any]]) -> dict[str, Any]:
+def _cell(rows: list[Mapping[str, Any]], ceiling: float) -> dict[str, Any]:
     """The slower direction, with GPU memory where that was tested."""
     worst = min([row for row in rows if row.get("memory") == "gpu"] or rows, key=lambda row: row.get("gbps") or 0)
-    gbps, ceiling = worst.get("gbps") or 0, worst.get("ceiling_gbps")
+    gbps = worst.get("gbps") or 0
     slow = not gbps or gbps < (worst.get("floor_gbps") or 0)
     return {
         "text": f"{gbps:.0f}" if gbps >= 10 else f"{gbps:.2g}",

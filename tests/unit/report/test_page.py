@@ -138,5 +138,7 @@ def test_the_fleet_as_hosts_against_rails(show):
     colours = [cells.nth(at).evaluate("cell => getComputedStyle(cell).backgroundColor") for at in (0, 1)]
     (red, green, _blue), (less_red, more_green, _) = (map(int, colour[4:-1].split(",")) for colour in colours)
     assert (red > green, more_green > less_red) == (True, True)
+    narrow = page.locator("#rails tr", has_text="gpu07").locator("td").first
+    assert (narrow.inner_text(), narrow.get_attribute("style")) == ("209", "--share:52")
     assert page.locator("#rails tr", has_text="gpu15").locator(".none").count() == 8
     assert show(dict.fromkeys(fleet(16), host() | {"gpudirect_bandwidth": []})).locator("#rails").count() == 0
