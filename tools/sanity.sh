@@ -12,7 +12,7 @@ mkdir -p "$collection/tests"
 ansible-galaxy collection build --output-path "$scratch" </dev/null >/dev/null
 tar -xzf "$scratch"/*.tar.gz -C "$collection" --exclude=MANIFEST.json --exclude=FILES.json
 cp galaxy.yml "$collection"
-cp tests/config.yml "$collection/tests"
+cp -r tests/config.yml tests/sanity "$collection/tests"
 
 # ansible-test downloads get-pip.py from a server of its own, unless its cache holds one. For this run it gets one
 # that takes the same pip from the package index, so that a machine with only a PyPI mirror can run it.

@@ -61,7 +61,8 @@ def _read_docker(text: str) -> dict[str, Any]:
         settings = json.loads(text.removeprefix("\ufeff").strip() or "{}")
     except ValueError as error:
         raise _unusable(f"is not valid JSON ({error})") from error
-    if not isinstance(settings, dict) or not all(isinstance(settings.get(group) or {}, dict) for group, _ in _DOCKER):
+    groups = (group for group, _key in _DOCKER)
+    if not isinstance(settings, dict) or not all(isinstance(settings.get(group) or {}, dict) for group in groups):
         raise _unusable("is not a JSON object whose runtimes and features are objects")
     return settings
 
