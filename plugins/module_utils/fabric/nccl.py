@@ -63,7 +63,8 @@ def judge(
     if not floor:
         return passed(ID, f"{peak}, {how}.", warning="No floor is known. Set fabric_nccl_min_busbw.")
     if run["peak_busbw"] < floor:
-        fix = "Sweep up to 1 GiB or more (-e 8G). If it stays low while every pair passes, look at the switches."
+        fix = "The rails' own test judges pairs of hosts. If that passes, look at the switches."
+        fix += " A command of your own must sweep up to 1 GiB or more (-e 8G)."
         return failed(ID, f"{peak}, below the floor of {floor:.1f} GB/s.", cause="nccl_slow", fix=fix)
     # Between two hosts a tree sends each byte once, and is credited as a ring that sends it almost twice.
     tree = run["hosts"] == 2 and not (min_busbw or (run["algorithm"] or "ring" * ring) == "ring")

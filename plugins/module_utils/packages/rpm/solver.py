@@ -42,7 +42,8 @@ class Session:
         conf.proxy = question["proxy"] or conf.proxy
         if root == "/":
             # Subscriptions and clouds' mirrors need theirs. Locks are applied here, even before their plugin is there.
-            self.base.init_plugins(disabled_glob=["versionlock"])
+            # The shell's cache would be written in check mode too.
+            self.base.init_plugins(disabled_glob=["versionlock", "generate_completion_cache"])
             self.base.pre_configure_plugins()
         self.base.read_all_repos()
         self.base.configure_plugins()
