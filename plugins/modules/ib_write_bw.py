@@ -168,6 +168,7 @@ def job(params: Mapping[str, Any], runner: Runner, _changes: Changes) -> dict[st
     else:
         if numbers := [test["port"] for test in params["tests"]]:
             span = "-".join(map(str, sorted({min(numbers), max(numbers)})))
+            # perftest binds to no address, so the partner's routes, or a NAT, choose the source.
             Opening(runner, "perftest").allow(span, ["0.0.0.0/0"], params["timeout"])
         perftest.Servers().start(runner, program, params["tests"], params["timeout"])
     return {**result, "counters": counted()}

@@ -23,14 +23,10 @@ class Opening:
         zones = sorted({*active, self._command("--get-default-zone").strip()})
         rules = [
             f'rule family="ipv4" source address="{source}" port port="{ports}" protocol="tcp" accept'
-            for source in sources
+            for source in dict.fromkeys(sources)
         ]
-        new = [
-            (zone, rule)
-            for zone in zones
-            for rule in rules
-            if rule not in self._command(f"--zone={zone}", "--list-rich-rules")
-        ]
+        present = {zone: self._command(f"--zone={zone}", "--list-rich-rules").splitlines() for zone in zones}
+        new = [(zone, rule) for zone in zones for rule in rules if rule not in present[zone]]
         self._record.write_text(json.dumps(new))
         for zone, rule in new:
             self._command(f"--zone={zone}", f"--add-rich-rule={rule}", f"--timeout={seconds}")

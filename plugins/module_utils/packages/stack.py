@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 STACK = re.compile(
     r"nvidia|^(lib)?(cuda|nv(cuvid|optix|sdm|lsm|vm|jpeg|blas|rtc|jitlink|toolsext))|^libxnvctrl|^nvlsm|^glx-|^update-glx"
@@ -15,6 +15,10 @@ STACK = re.compile(
 
 def of_stack(package: str) -> bool:
     return bool(STACK.search(package))
+
+
+def has_ofed(packages: Iterable[str]) -> bool:
+    return any(name.startswith(("mlnx-ofed", "mlnx-ofa", "doca-ofed")) for name in packages)
 
 
 def worth_keeping(replaced: Mapping[str, str], removed: Collection[str]) -> dict[str, str]:

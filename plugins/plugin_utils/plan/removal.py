@@ -8,6 +8,7 @@ from typing import Any
 from ...module_utils.builds.build import WORK_FOLDER
 from ...module_utils.errors import HostError
 from ...module_utils.network import files, ports
+from ...module_utils.packages.stack import has_ofed
 from ...module_utils.survey.model import Survey
 from ..inputs.expectations import PROTECTED
 from ..inputs.findings import Findings
@@ -96,7 +97,7 @@ def _notes(survey: Survey) -> Iterator[str]:
     ours = survey.footprint
     if ours.kernel_arguments or ours.modules or ours.packages or survey.software.boot_services:
         yield "Loaded modules, kernel arguments, hugepages and ACS stay as they are until you reboot the host."
-    ofed = any(name.startswith(("mlnx-ofed", "mlnx-ofa")) for name in survey.software.packages)
+    ofed = has_ofed(survey.software.packages)
     if ours.packages and ofed and {nic.address for nic in survey.nics} & set(survey.activity.connection_devices):
         yield (
             f"This connection runs over {survey.activity.connection_interface}, which the kernel's own mlx5 driver "

@@ -20,9 +20,9 @@ def transact(params: Mapping[str, Any], dnf: Dnf, changes: Changes, warn: Callab
     install, remove, kept = params["install"], params["remove"], list[str]()
     with nullcontext() if changes.check_mode else dnf.alone():
         if params["take_back"]:
-            if not record.read():
+            if not (ours := record.read()):
                 return {"installed": {}, "removed": [], "kept": []}
-            remove, kept = split(dnf, [name for name in record.read() if not matches(name, VITAL)])
+            remove, kept = split(dnf, [name for name in ours if not matches(name, VITAL)])
         done = _carry_out(dnf, changes, install, remove, params["may_remove"], warn)
         if params["take_back"] and changes.act("Forget which packages the collection installed"):
             record.forget()

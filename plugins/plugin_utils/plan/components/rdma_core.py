@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ....module_utils.packages.stack import has_ofed
 from ..component import Component
 from ..context import Context
 from ..section import Section
@@ -9,7 +10,7 @@ from ..stack import rdma
 
 
 def plan(ctx: Context) -> Section:
-    has_own_ofed = any(name.startswith(("mlnx-ofed", "mlnx-ofa", "doca-ofed")) for name in ctx.survey.software.packages)
+    has_own_ofed = has_ofed(ctx.survey.software.packages)
     gpu_side_only = rdma.azure_vgpu(ctx) or ctx.settings[rdma.PATH] == "none"
     return {
         "enabled": ctx.enabled("rdma_core", bool(ctx.hardware.nics) and not ctx.rdma.ofed and not gpu_side_only),

@@ -74,6 +74,8 @@ class Family:
     ofed: str
     # The folders under /usr/local in which its loader and its pkg-config do not look by themselves.
     unsearched: tuple[str, ...] = ()
+    # Why a driver's package may exist and yet not hold its branch.
+    driver_trap: str = ""
 
 
 @dataclass(frozen=True)

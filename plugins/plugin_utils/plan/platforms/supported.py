@@ -11,26 +11,27 @@ from .redhat import releases as redhat
 
 PLATFORMS = {**debian.PLATFORMS, **redhat.PLATFORMS}
 CPUS = {"x86_64": Cpu("x86_64", "x86_64"), "aarch64": Cpu("sbsa", "arm64-sbsa")}
+_FIRST = next(iter(PLATFORMS.values()))
 KERNEL_HOOKS = tuple({path for platform in PLATFORMS.values() for path in platform.family.kernel_hooks})
 
 
 def identify(survey: Survey, findings: Findings) -> tuple[Platform, Cpu]:
     """Where either is unsupported or unknown, planning goes on with the first row, to find the other blockers."""
-    system, first = survey.system, next(iter(PLATFORMS.values()))
+    system = survey.system
     platform = _find(system.os_id, system.os_version)
     if system.os_id is None:
-        findings.warn("os_unknown", f"There is no /etc/os-release, so the plan assumes {first.name}.")
+        findings.warn("os_unknown", f"There is no /etc/os-release, so the plan assumes {_FIRST.name}.")
     elif platform is None:
         supported = ", ".join(sorted({each.name for each in PLATFORMS.values()}, key=age))
         found = " ".join(filter(None, (system.os_id, system.os_version)))
         findings.block("unsupported_os", f"This host runs {found}. Install one of {supported}.")
     if system.arch not in (None, *CPUS):
         findings.block("unsupported_architecture", f"This host is {system.arch}. Use one of {', '.join(CPUS)}.")
-    return platform or first, CPUS.get(system.arch or "", CPUS["x86_64"])
+    return platform or _FIRST, CPUS.get(system.arch or "", CPUS["x86_64"])
 
 
 def family_of(os_id: str | None, version: str | None) -> Family:
-    return (_find(os_id, version) or next(iter(PLATFORMS.values()))).family
+    return (_find(os_id, version) or _FIRST).family
 
 
 def _find(os_id: str | None, version: str | None) -> Platform | None:

@@ -104,11 +104,8 @@ def choose(host: Host) -> Driver:
 def _resolve(host: Host, candidates: Sequence[Driver]) -> Driver:
     """The first that the repositories hold."""
     driver = candidates[0]
-    hint = (
-        f"Set {PACKAGE.name} to a branch that the repositories really hold"
-        + " (in Ubuntu's archive an old name installs a newer branch)" * host.platform.name.startswith("Ubuntu")
-        + f", or check {vendor.CUDA_URL.name}."
-    )
+    trap = f" ({host.family.driver_trap})" if host.family.driver_trap else ""
+    hint = f"Set {PACKAGE.name} to a branch that the repositories really hold{trap}, or check {vendor.CUDA_URL.name}."
     if host.platform.own_branch:
         hint = f"Check the host's package sources and pins, and any {VERSION.name}."
     ways = [(candidate, choice) for candidate in candidates for choice in host.family.drivers.choices(host, candidate)]

@@ -18,6 +18,7 @@ _FAMILY = Family(
     ),
     words={"manager": "apt", "cache": "/var/cache/apt/archives", "clean": "apt-get autoremove", "menu": "update-grub"},
     ofed=OFED,
+    driver_trap="in Ubuntu's archive an old name installs a newer branch",
 )
 
 PLATFORMS = {
