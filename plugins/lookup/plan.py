@@ -18,10 +18,9 @@ options:
     description: Whether the plan is only for reading, and so may be of a captured tree.
     type: bool
     default: false
-  answers:
-    description: What the host said to an earlier plan's C(preflight), C(trial) and C(drift), under those names.
+  drift:
+    description: The differences that M(gpudirect.rdma.host_drift) has just found.
     type: dict
-    default: {}
 """
 
 EXAMPLES = r"""
@@ -42,14 +41,17 @@ from ansible.plugins.lookup import LookupBase
 
 from ..plugin_utils.planning import plan_host, warn
 
+# The variables in which the roles keep what the host said to an earlier plan.
+_ANSWERS = {"preflight": "__packages_resolved", "trial": "__plan_trial"}
+
 
 class LookupModule(LookupBase):
     def run(self, terms: list[str], variables: Any = None, **options: Any) -> list[dict[str, Any]]:
         self.set_options(direct=options)
         roles, again = set(terms) - {"again"}, "again" in terms
-        plan = plan_host(
-            variables, self._templar, roles, saved=self.get_option("saved"), again=again, **self.get_option("answers")
-        )
+        answers = {answer: self._templar.template(variables.get(name)) for answer, name in _ANSWERS.items()}
+        answers["drift"] = self.get_option("drift")
+        plan = plan_host(variables, self._templar, roles, saved=self.get_option("saved"), again=again, **answers)
         if "all" not in roles:
             warn(variables["inventory_hostname"], plan, variables.get("gpudirect_plan", {}).get("warnings", ()))
         return [plan]

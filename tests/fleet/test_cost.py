@@ -35,6 +35,14 @@ def test_a_wave_costs_nothing_for_the_hosts_outside_it(tmp_path):
     assert many["n0"] - few["n0"] == 3 * 4
 
 
+def test_a_wave_leaves_no_role_behind_for_later_tasks_to_walk(tmp_path):
+    fleet = Fleet(tmp_path).add(**{name: host("staged", drifted=False) for name in "abc"})
+    (tmp_path / "resume.yml").write_text(
+        json.dumps([{"debug": {"msg": "{{ ansible_play_role_names | length }} roles"}}])
+    )
+    assert re.findall(r"(\d+) roles", fleet.run(hooks=True, gpudirect_batch=1).output) == ["1"] * 3
+
+
 def test_the_first_host_sets_the_order_though_it_goes_last(tmp_path):
     fleet = Fleet(tmp_path).add(busy=host("staged", gpu_jobs=["train (pid 7)"]), a=host("staged"), b=host("staged"))
     assert fleet.run(hooks=True, gpudirect_batch=1).who("reboot") == ["a", "b", "busy"]

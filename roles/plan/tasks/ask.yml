@@ -29,5 +29,4 @@
     - name: Plan with what differs
       ansible.builtin.import_tasks: decide.yml
       vars:
-        __plan_drift:
-          drift: "{{ __plan_compared.differences }}"
+        __plan_drift: "{{ __plan_compared.differences }}"

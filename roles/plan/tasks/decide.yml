@@ -4,4 +4,4 @@
   ansible.builtin.set_fact:
     gpudirect_plan: >-
       {{ lookup('gpudirect.rdma.plan', __plan_for | default('all'), saved=__plan_save | default(false),
-                answers=__plan_answers | combine(__plan_drift | default({}))) }}
+                drift=__plan_drift | default(none)) }}

@@ -1,7 +1,7 @@
 ---
 - name: Survey the host
   gpudirect.rdma.host_facts:
-    root: "{{ __plan_root }}"
+    root: "{{ __plan_root | default(gpudirect_root) | default('/') }}"
     signing_key: "{{ gpudirect_signing_key | default(omit) }}"
     signing_certificate: "{{ gpudirect_signing_certificate | default(omit) }}"
     network: "{{ __plan_network | default(omit) }}"

@@ -1,8 +1,6 @@
 ---
 - name: Compare what runs now with what is staged
-  ansible.builtin.import_role:
-    name: gpudirect.rdma.plan
-    tasks_from: refresh
+  ansible.builtin.import_tasks: ../../plan/tasks/refresh.yml
 
 - name: Fail a host whose reasons survived its reboot
   when: gpudirect_plan.reboot.needed

@@ -1,8 +1,6 @@
 ---
 - name: Compare what runs with what is staged
-  ansible.builtin.import_role:
-    name: gpudirect.rdma.plan
-    tasks_from: refresh
+  ansible.builtin.import_tasks: ../../plan/tasks/refresh.yml
 
 - name: See whether a reboot is due and safe
   ansible.builtin.import_tasks: assess.yml

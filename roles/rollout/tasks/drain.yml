@@ -1,8 +1,6 @@
 ---
 - name: See that the host still answers
-  ansible.builtin.import_role:
-    name: gpudirect.rdma.plan
-    tasks_from: survey
+  ansible.builtin.import_tasks: ../../plan/tasks/survey.yml
 
 # The reboot that was due leaves no trace, so without this an interrupted run would leave the host drained for good.
 - name: Note the drain on the host

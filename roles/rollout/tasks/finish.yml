@@ -12,9 +12,7 @@
 
     # Check mode has staged nothing, so there is nothing to hold to the plan.
     - name: Verify
-      ansible.builtin.import_role:
-        name: gpudirect.rdma.verify
-        tasks_from: check
+      ansible.builtin.import_tasks: ../../verify/tasks/check.yml
       vars:
         verify_expect: plan
       when: not (gpudirect_plan.drift.with_checks or ansible_check_mode or 'verify' in ansible_skip_tags)

@@ -1,4 +1,6 @@
 ---
+# What every wave runs is imported by path. Ansible keeps each role that a wave loads, and walks them all for every later
+# task, so that a rollout's cost would grow with the square of its waves.
 - name: Take the host out of service and bring it back
   vars:
     __rollout_in_turn: true
@@ -17,9 +19,7 @@
           when: gpudirect_plan.rollout.replaces | length > 0
 
         - name: Reboot if what runs is not what is staged
-          ansible.builtin.import_role:
-            name: gpudirect.rdma.reboot
-            rolespec_validate: false
+          ansible.builtin.import_tasks: ../../reboot/tasks/main.yml
 
         # After the reboot, which would otherwise pass for the power cycle that a card asked for.
         - name: Run the roles that need the host out of service

@@ -1,10 +1,11 @@
 ---
+# The rollout imports this file without the role's defaults.
 - name: Run the checks and the tests (about a minute for each GPU)
   gpudirect.rdma.host_checks:
     plan: "{{ gpudirect_plan }}"
     expect: "{{ verify_expect }}"
     root: "{{ __plan_root | default('/') }}"
-    timeout: "{{ verify_timeout }}"
+    timeout: "{{ verify_timeout | default(omit) }}"
   register: __verify
 
 - name: Keep the results

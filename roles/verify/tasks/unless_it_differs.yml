@@ -17,6 +17,5 @@
     name: gpudirect.rdma.plan
     tasks_from: decide
   vars:
-    __plan_drift:
-      drift: "{{ __verify.differences }}"
+    __plan_drift: "{{ __verify.differences }}"
   when: __verify.differences | length > 0
