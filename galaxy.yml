@@ -1,7 +1,7 @@
 ---
 namespace: gpudirect
 name: rdma
-version: 0.1.0
+version: 0.2.0
 readme: README.md
 authors:
   - The gpudirect.rdma maintainers

@@ -6,6 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 name: diagnose
 short_description: Find the causes of failure in a log
+version_added: 0.1.0
 description:
   - Looks for the messages of known faults of the NVIDIA driver, RDMA, NCCL, containers, DKMS, apt, dnf and their like.
   - Prefixes from dmesg, the journal, syslog and pod logs, wrapped lines, CRLF and colour codes make no difference.

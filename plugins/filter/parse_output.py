@@ -6,6 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 name: parse_output
 short_description: Judge a vendor tool's output and extract its figures
+version_added: 0.1.0
 author: The gpudirect.rdma maintainers (!UNKNOWN)
 description:
   - Reads what the tool printed, since several of these tools exit with 0 when nothing worked.

@@ -6,6 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 name: without_secrets
 short_description: Hide passwords, tokens and PINs
+version_added: 0.2.0
 description:
   - Puts C(***) in place of a URL's user, password and query values, and of the value of a setting or a key that is
     named as a secret. A URL's host and path stay.

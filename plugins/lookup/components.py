@@ -5,6 +5,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 name: components
 short_description: The host roles, in the order in which they run (internal)
+version_added: 0.2.0
 description: Each role's plan file declares its phase and the roles that it needs.
 author: The gpudirect.rdma maintainers (!UNKNOWN)
 options:

@@ -5,6 +5,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 name: plan
 short_description: The plan of a surveyed host (internal)
+version_added: 0.2.0
 description:
   - What M(gpudirect.rdma.plan) returns as C(plan). With it, one C(set_fact) both makes the plan and keeps it.
   - It shows the warnings that are new, but for V(all), which leaves them to M(gpudirect.rdma.show_plans).

@@ -6,6 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: apt_pinned_repo
 short_description: Manage an apt repository's keys, source and pins as one unit
+version_added: 0.1.0
 description:
   - Writes C(keyrings/gpudirect-NAME.gpg), C(sources.list.d/gpudirect-NAME.sources) and
     C(preferences.d/00-gpudirect-NAME.pref) under C(/etc/apt). The pins win over C(cuda-repository-pin-600).

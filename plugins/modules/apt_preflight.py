@@ -6,6 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: apt_preflight
 short_description: Find out what apt would install, before anything is changed
+version_added: 0.1.0
 description:
   - Builds a throwaway apt state from the host's sources, refreshed, and from O(repositories), as
     M(gpudirect.rdma.apt_pinned_repo) would add them.

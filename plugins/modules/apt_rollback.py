@@ -6,6 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: apt_rollback
 short_description: Keep a way back from a swap of packages, take it, or give it up
+version_added: 0.2.0
 description:
   - Before the swap it keeps the old packages' files, apt's sources and our pins in C(/var/lib/gpudirect/rollback).
     The files come from apt's cache, or from the sources that the host has at that moment.

@@ -6,6 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: apt_transaction
 short_description: Install and remove packages in one apt call, without restarting a service
+version_added: 0.1.0
 description:
   - Brings packages to the version that the pins choose, which may be a downgrade. Held packages change too, and
     stay held. Edited configuration files are kept.

@@ -6,6 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: bfb_install
 short_description: Flash an image to BlueField cards over rshim, and report their state
+version_added: 0.1.0
 description:
   - Flashes each card that has not had this image, one after another, and stops at the first failure.
     With no O(image), it only reports.

@@ -6,7 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: cluster_bandwidth
 short_description: Move data between the GPUs of a cluster's nodes, over every rail
-version_added: 0.1.0
+version_added: 0.2.0
 description:
   - Pairs the nodes, and runs C(ib_write_bw) with GPU memory between their pods, in both directions and on each rail.
   - Tries each node of a pair that failed with a sound one, and deletes its pods however it ends.

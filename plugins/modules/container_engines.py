@@ -6,6 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: container_engines
 short_description: Add NVIDIA's runtime to Docker's and containerd's settings (internal)
+version_added: 0.2.0
 description:
   - Every other setting stays, and so does the default runtime. An engine that refuses the change gets its file back.
   - An engine that runs is restarted, but with containers only on request. Removal restarts none.

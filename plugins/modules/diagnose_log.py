@@ -6,6 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: diagnose_log
 short_description: Find the causes of failure in a saved log
+version_added: 0.1.0
 description:
   - Reads a log on the controller, prints each cause that it shows with its evidence and fix, and returns them.
   - The file may be compressed with gzip, xz or bzip2, and may hold up to 500 MB once unpacked.

@@ -6,6 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: dkms_module
 short_description: Build, install or remove a DKMS module for one kernel
+version_added: 0.1.0
 description:
   - Adds, builds and installs a module unless its files are really in that kernel's C(/lib/modules) and index.
   - A build that fails leaves the installed module in place, and ends in a diagnosis of its C(make.log).

@@ -6,6 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: dkms_trial
 short_description: Compile kernel modules in scratch space, before their packages are installed
+version_added: 0.2.0
 description:
   - Resolves O(groups) as M(gpudirect.rdma.apt_preflight) does, unpacks the modules' sources, the headers and the
     compiler over a private copy-on-write view of the host, and runs DKMS there.

@@ -6,6 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: dnf_packages
 short_description: Do on Enterprise Linux what the apt modules do (internal)
+version_added: 0.2.0
 description:
   - Each step takes the options and returns the values of its counterpart.
   - No transaction brings a kernel that is not installed, starts or stops a service, or imports a key from the network.

@@ -6,6 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: download
 short_description: Download a file, and show its URL's secrets nowhere
+version_added: 0.2.0
 description:
   - M(ansible.builtin.get_url) repeats its URL in its result, and takes a proxy from a command line. Here a password or
     a token in either reaches no result, log or list of processes.

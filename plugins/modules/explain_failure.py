@@ -6,6 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: explain_failure
 short_description: Describe the failure that a rescue is handling
+version_added: 0.1.0
 description:
   - Turns the failed task's result into failed checks, each with a cause, its evidence and a fix.
   - A cause that the task named is kept. Any other output is diagnosed, unless the task has C(no_log).

@@ -6,6 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: grub_cmdline
 short_description: Add and remove kernel arguments in GRUB
+version_added: 0.1.0
 description:
   - Keeps one file, C(/etc/default/grub.d/zzzz-gpudirect.cfg), and edits none of yours. It is read last and filters
     what the other files set, so your later edits to them still reach the kernel.

@@ -6,6 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: guest_driver
 short_description: Install NVIDIA's vGPU guest driver from its .run file
+version_added: 0.2.0
 description:
   - Unpacks the file, applies the source fixes that the kernel's headers call for, and runs the installer. The source
     that it leaves for DKMS is NVIDIA's own again.

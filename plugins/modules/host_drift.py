@@ -6,6 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: host_drift
 short_description: Tell which roles' part of a host differs from the plan (internal)
+version_added: 0.2.0
 description:
   - Compares files, settings, kernel modules, DKMS builds, services, kernel arguments and repositories with what is
     wanted. It reads each thing itself, uses no network, and needs root.

@@ -6,6 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: kernel_module
 short_description: Load, unload or blacklist kernel modules, now and after every boot
+version_added: 0.1.0
 description:
   - Keeps a file C(gpudirect-NAME.conf) for each module in C(/etc/modprobe.d) and C(/etc/modules-load.d), and edits
     none of yours. A failure puts those files back.

@@ -6,6 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: nccl_launch
 short_description: Run all_reduce_perf on a group of hosts, with access of its own (internal)
+version_added: 0.2.0
 description:
   - For C(mpirun), each host starts an SSH server for the user C(nobody), with a new key that never leaves the host.
   - It admits only the group's first host, and ends with its ranks and its keys at O(step=close) or O(lifetime).

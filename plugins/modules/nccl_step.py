@@ -6,6 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: nccl_step
 short_description: Choose the hosts that run NCCL together, and judge them (internal)
+version_added: 0.2.0
 description:
   - Runs once on the controller, as a part of the role C(fabric), whose registered results it reads.
 author: The gpudirect.rdma maintainers (!UNKNOWN)

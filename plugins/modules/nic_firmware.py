@@ -6,6 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: nic_firmware
 short_description: Store settings and firmware in ConnectX cards, for their next boot (internal)
+version_added: 0.2.0
 description:
   - It uses C(mlxconfig) and C(flint), or C(mstconfig) and C(mstflint), and writes only what differs.
   - Every card is examined before the first is changed. No card is reset, and no link goes down.

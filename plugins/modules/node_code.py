@@ -6,6 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: node_code
 short_description: Keep a copy of the checks' code on a host (internal)
+version_added: 0.2.0
 description: One call replaces the whole folder, where M(ansible.builtin.copy) takes several for each of 200 files.
 author: The gpudirect.rdma maintainers (!UNKNOWN)
 options:

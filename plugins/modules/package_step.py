@@ -6,6 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: package_step
 short_description: Hand a step to the host's own package back end (internal)
+version_added: 0.2.0
 description:
   - Chooses by the survey between the C(apt_*) modules and M(gpudirect.rdma.dnf_packages).
   - Every other option is passed on.

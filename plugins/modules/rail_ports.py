@@ -6,6 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: rail_ports
 short_description: Write the rails' files, and have the network manager take up those ports alone (internal)
+version_added: 0.2.0
 description:
   - It never runs C(netplan apply) or restarts a manager, and waits up to a minute for the links.
   - If this connection, a default route or storage then goes another way, the files and the ports are rolled back.

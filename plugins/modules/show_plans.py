@@ -6,6 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: show_plans
 short_description: Show the plans of the play's hosts, like hosts once (internal)
+version_added: 0.2.0
 description: It reads each host's C(gpudirect_plan) on the controller. Run it with C(run_once).
 author: The gpudirect.rdma maintainers (!UNKNOWN)
 options:

@@ -6,6 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: source_fixes
 short_description: Have DKMS fix known compile errors in NVIDIA's driver and in OFED
+version_added: 0.2.0
 description:
   - Adds a block to C(/etc/dkms/NAME.conf) that runs the fixes on DKMS's build copy, before every build. Your own lines
     in that file stay, and the vendor's files are not touched.

@@ -6,6 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: systemd_units
 short_description: Enable and start units, with no reload that would cost a container its GPUs (internal)
+version_added: 0.2.0
 description:
   - M(ansible.builtin.systemd_service) has systemd reload whenever it enables a unit.
   - This one first links NVIDIA's device nodes in C(/dev/char), and puts the reload off while a container holds a GPU

@@ -6,6 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: write_lock
 short_description: Write the exact stack of the play's hosts as variables (internal)
+version_added: 0.2.0
 description: It reads each host's survey on the controller. Run it with C(run_once), as C(lock.yml) does.
 author: The gpudirect.rdma maintainers (!UNKNOWN)
 options:

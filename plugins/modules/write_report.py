@@ -6,6 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: write_report
 short_description: Report on every host in the play
+version_added: 0.1.0
 description:
   - Prints a short table, and writes C(report.json), C(report.html) and C(report.prom) on the controller.
   - Reads what earlier tasks recorded for each host of the play, including those that have since dropped out of it.
