@@ -36,10 +36,10 @@ def later_arguments(tree: Tree) -> list[str] | None:
 
 
 def set_arguments(params: Mapping[str, Any], runner: Runner, changes: Changes) -> dict[str, Any]:
-    # Not at the top: a module's code is compiled anew in every run, and a survey needs none of this.
-    from .bls import cmdline as in_entries
-    from .grub import cmdline as in_menu
-
     options = {"reset": False, "regenerate": True, "root": "/", **params}
-    ensure = in_entries.ensure if entries.in_use(Tree(options["root"])) else in_menu.ensure
+    # Not at the top: a module's code is compiled anew in every run, and a survey needs none of this.
+    if entries.in_use(Tree(options["root"])):
+        from .bls.cmdline import ensure
+    else:
+        from .grub.cmdline import ensure
     return ensure(options, runner, changes)

@@ -90,8 +90,10 @@ class Recorder(Tree):
             return
         if os.path.isdir(self._source.locate(real)):
             self.folders.add(real)
+        elif content:
+            self.files[real] = content
         elif self._source.exists(real):
-            self.files[real] = content or self.files.get(real, b"")
+            self.files.setdefault(real, b"")
 
     def _follow(self, path: str, depth: int = 0) -> str:
         """Keep every link on the way to `path`, and return where it ends."""
@@ -121,7 +123,9 @@ def capture(root: str, runner: Runner) -> bytes:
         # An older boot's log is no evidence about this one.
         tree.files.pop(KERNEL_LOGS[0], None)
     if tree.replays:
-        tree.files[COMMANDS] = json.dumps({line: asdict(result) for line, result in tree.results.items()}).encode()
+        tree.files[COMMANDS] = json.dumps(
+            {line: asdict(result) for line, result in sorted(tree.results.items())}
+        ).encode()
     made = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     tree.files[f"/{MANIFEST}"] = json.dumps({"format": FORMAT, "made": made}).encode()
     return _archive(tree)

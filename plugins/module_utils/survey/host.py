@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from ..commands import Runner
 from ..containers import survey as containers
@@ -46,32 +47,35 @@ def survey(
     if machine.guest:
         gpus, nics = nccl.placed(tree, gpus), nccl.placed(tree, nics)
     devices = rdma.read(tree)
-    return Survey(
-        live=tree.live,
-        system=machine,
-        boot=booting,
-        pci_readable=bus.readable,
-        gpus=gpus,
-        nvswitches=nvswitches,
-        nics=nics,
-        dpus=dpus,
-        bridges=bus.bridges_above(gpus + nvswitches + nics + dpus),
-        rdma=devices,
-        network=_network(tree, runner, nics, devices, network if tree.live else NETWORK_PARTS),
-        nccl=nccl.settings(tree),
-        assigned_devices=bus.assigned_to_guests(),
-        storage=storage.read(tree),
-        modules=modules.read(
-            tree, runner, booting.next_kernel, machine.arch, keyring if signing.signatures_enforced else None
-        ),
-        secure_boot=signing,
-        software=software.read(tree, runner),
-        activity=activity.read(tree, runner),
-        # A capture holds neither processes nor /run.
-        containers=containers.read(tree, runner) if tree.live else Containers(),
-        builds=builds.read(tree, hashes),
-        footprint=footprint.read(tree, owned),
-    )
+    # The rest is read while the NICs' firmware tools take their seconds.
+    with ThreadPoolExecutor() as pool:
+        reading = pool.submit(_network, tree, runner, nics, devices, network if tree.live else NETWORK_PARTS)
+        return Survey(
+            live=tree.live,
+            system=machine,
+            boot=booting,
+            pci_readable=bus.readable,
+            gpus=gpus,
+            nvswitches=nvswitches,
+            nics=nics,
+            dpus=dpus,
+            bridges=bus.bridges_above(gpus + nvswitches + nics + dpus),
+            rdma=devices,
+            nccl=nccl.settings(tree),
+            assigned_devices=bus.assigned_to_guests(),
+            storage=storage.read(tree),
+            modules=modules.read(
+                tree, runner, booting.next_kernel, machine.arch, keyring if signing.signatures_enforced else None
+            ),
+            secure_boot=signing,
+            software=software.read(tree, runner),
+            activity=activity.read(tree, runner),
+            # A capture holds neither processes nor /run.
+            containers=containers.read(tree, runner) if tree.live else Containers(),
+            builds=builds.read(tree, hashes),
+            footprint=footprint.read(tree, owned),
+            network=reading.result(),
+        )
 
 
 def _network(

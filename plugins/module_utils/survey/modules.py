@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 from ..commands import Runner
 from ..kernel.config import MODPROBE_FOLDERS
@@ -83,16 +84,18 @@ def _loaded(tree: Tree) -> dict[str, LoadedModule]:
 
 
 def _on_disk(tree: Tree, runner: Runner | None, folder: str, keyring: Keyring | None) -> dict[str, ModuleFile]:
-    found = {}
+    rows = {}
     for line in tree.lines(f"{folder}/modules.dep"):
         path, _colon, needs = line.partition(":")
-        if not (_WATCHED.search(path.replace("-", "_")) and _WATCHED.fullmatch(name := module_name(path))):
-            continue
-        if tree.live and not tree.exists(f"{folder}/{path}"):
-            continue
+        watched = _WATCHED.search(path.replace("-", "_")) and _WATCHED.fullmatch(module_name(path))
+        if watched and (not tree.live or tree.exists(f"{folder}/{path}")):
+            rows[module_name(path)] = path, needs
+
+    def read_file(name: str) -> ModuleFile:
+        path, needs = rows[name]
         deciding = name in _EXAMINED and not path.startswith("kernel/")
         info = _modinfo(runner, str(tree.locate(f"{folder}/{path}"))) if runner and deciding else {}
-        found[name] = ModuleFile(
+        return ModuleFile(
             path=path,
             depends=[module_name(need) for need in needs.split()],
             version=info.get("version"),
@@ -101,7 +104,9 @@ def _on_disk(tree: Tree, runner: Runner | None, folder: str, keyring: Keyring | 
             built_for=info.get("built_for"),
             trusted=keyring.signed(info) if keyring and info else None,
         )
-    return found
+
+    with ThreadPoolExecutor() as pool:
+        return dict(zip(rows, pool.map(read_file, rows)))
 
 
 def _modinfo(runner: Runner, path: str) -> dict[str, str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ssl
 from collections.abc import Mapping
 
 from .model import SecureBoot, SigningKey
@@ -29,6 +28,9 @@ class Keyring:
 
     def holds(self, certificate: bytes) -> bool:
         if certificate.startswith(b"-----BEGIN"):
+            # Not at the top: it is slow to load, and few hosts get here.
+            import ssl
+
             try:
                 certificate = ssl.PEM_cert_to_DER_cert(certificate.decode())
             except ValueError:

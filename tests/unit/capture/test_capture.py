@@ -158,7 +158,7 @@ def test_too_large_cut_off_or_no_archive(tmp_path, monkeypatch):
         archive.write_bytes(content)
         with pytest.raises(HostError, match="Cannot unpack"):
             examine(archive)
-    monkeypatch.setattr(unpack, "MOST_BYTES", 10)
+    monkeypatch.setattr("ansible_collections.gpudirect.rdma.plugins.module_utils.capture.archive.MOST_BYTES", 10)
     with pytest.raises(HostError, match="holds more than"):
         examine(archive_of(tmp_path, ("etc/large", bytes(11))))
 

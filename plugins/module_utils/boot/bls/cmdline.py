@@ -32,7 +32,7 @@ _OPTIONS = re.compile(r"(?m)^options[ \t]+(.*?)[ \t\r]*$")
 _WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\S)+""")
 
 
-def ensure(params: Mapping[str, Any], _runner: Runner, changes: Changes) -> dict[str, Any]:
+def ensure(params: Mapping[str, Any], runner: Runner, changes: Changes) -> dict[str, Any]:
     tree = Tree(params["root"])
     rules = Rules.parse(params["present"], params["absent"]).after(
         Rules() if params["reset"] else dropin.read(tree.root)
