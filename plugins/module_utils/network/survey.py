@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from ..commands import Runner
@@ -19,6 +20,17 @@ def read(
 ) -> Network:
     """`parts` are among those of survey/host.py."""
     runner = runner if tree.live or tree.replays else None
+    if not (runner and "nic_firmware" in parts):
+        return _without_firmware(tree, runner, nics, rdma, parts)
+    # The rest is read while the firmware tools take their seconds.
+    with ThreadPoolExecutor() as pool:
+        cards = pool.submit(mst.read_all, runner, [nic for nic in nics if not nic.switch_manager])
+        return replace(_without_firmware(tree, runner, nics, rdma, parts), firmware=cards.result())
+
+
+def _without_firmware(
+    tree: Tree, runner: Runner | None, nics: Sequence[PciDevice], rdma: Sequence[RdmaDevice], parts: Collection[str]
+) -> Network:
     found = Network(
         interfaces=interfaces.read(tree, runner, nics),
         routes=interfaces.routes(tree),
@@ -28,8 +40,6 @@ def read(
     )
     if "rails" in parts:
         found = replace(found, managers=claims.managers(tree), claims=claims.read(tree, nics))
-    if runner and "nic_firmware" in parts:
-        found = replace(found, firmware=mst.read_all(runner, [nic for nic in nics if not nic.switch_manager]))
     if "roce_qos" in parts:
         lldpad = any(tree.text(f"/proc/{pid}/comm") == "lldpad" for pid in tree.names("/proc", "[0-9]*"))
         found = replace(found, qos=dict(_qos(tree, runner, found, nics, rdma)), lldpad=lldpad)

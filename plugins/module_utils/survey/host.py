@@ -47,9 +47,10 @@ def survey(
     if machine.guest:
         gpus, nics = nccl.placed(tree, gpus), nccl.placed(tree, nics)
     devices = rdma.read(tree)
-    # The rest is read while the NICs' firmware tools take their seconds.
+    # The rest is read while modinfo unpacks the modules.
     with ThreadPoolExecutor() as pool:
-        reading = pool.submit(_network, tree, runner, nics, devices, network if tree.live else NETWORK_PARTS)
+        trusting = keyring if signing.signatures_enforced else None
+        found_modules = pool.submit(modules.read, tree, runner, booting.next_kernel, machine.arch, trusting)
         return Survey(
             live=tree.live,
             system=machine,
@@ -61,12 +62,10 @@ def survey(
             dpus=dpus,
             bridges=bus.bridges_above(gpus + nvswitches + nics + dpus),
             rdma=devices,
+            network=_network(tree, runner, nics, devices, network if tree.live else NETWORK_PARTS),
             nccl=nccl.settings(tree),
             assigned_devices=bus.assigned_to_guests(),
             storage=storage.read(tree),
-            modules=modules.read(
-                tree, runner, booting.next_kernel, machine.arch, keyring if signing.signatures_enforced else None
-            ),
             secure_boot=signing,
             software=software.read(tree, runner),
             activity=activity.read(tree, runner),
@@ -74,7 +73,7 @@ def survey(
             containers=containers.read(tree, runner) if tree.live else Containers(),
             builds=builds.read(tree, hashes),
             footprint=footprint.read(tree, owned),
-            network=reading.result(),
+            modules=found_modules.result(),
         )
 
 

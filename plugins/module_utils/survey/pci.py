@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from ..errors import HostError
-from . import lspci, pci_config, rdma
+from . import pci_config, rdma
 from .model import MELLANOX, NVIDIA, Link, PciDevice
 from .tree import Tree
 
@@ -27,12 +27,19 @@ _KINDS = {
 _GUEST_DRIVERS = ("pci-stub", "pciback")
 
 
+def _listing(tree: Tree) -> dict[str, PciDevice]:
+    # Not at the top: a module's code is compiled anew in every run, and a live host has no listing.
+    from . import lspci
+
+    return lspci.read(tree)
+
+
 class Bus:
     """The host's PCI functions. Only those asked for are read in full: a large server has hundreds."""
 
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
-        in_sysfs, listing = tree.names(DEVICES), {} if tree.live else lspci.read(tree)
+        in_sysfs, listing = tree.names(DEVICES), {} if tree.live else _listing(tree)
         # A sosreport may hold a few of a function's files, without its IDs.
         self._listed = {address: each for address, each in listing.items() if not self._id(address, "vendor")}
         self.addresses = sorted({*in_sysfs, *self._listed})
