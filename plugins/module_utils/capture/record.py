@@ -123,9 +123,7 @@ def capture(root: str, runner: Runner) -> bytes:
         # An older boot's log is no evidence about this one.
         tree.files.pop(KERNEL_LOGS[0], None)
     if tree.replays:
-        tree.files[COMMANDS] = json.dumps(
-            {line: asdict(result) for line, result in sorted(tree.results.items())}
-        ).encode()
+        tree.files[COMMANDS] = json.dumps(tree.results, default=asdict, sort_keys=True).encode()
     made = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     tree.files[f"/{MANIFEST}"] = json.dumps({"format": FORMAT, "made": made}).encode()
     return _archive(tree)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from ..commands import NOT_FOUND, Result, Runner
@@ -26,11 +26,13 @@ def link_type(nic: PciDevice) -> str:
     return "ETH(2)" if nic.pci_class.startswith("0200") else "IB(1)"
 
 
-def read_all(runner: Runner, nics: Sequence[PciDevice]) -> list[Firmware]:
-    """A query takes seconds, so the cards are asked at once."""
+def read_all(runner: Runner, nics: Sequence[PciDevice]) -> Iterator[Firmware]:
+    """A query takes seconds, so all cards are asked now, and waited for only as their answers are taken."""
     cards = {nic.card: nic for nic in reversed(nics) if nic.vendor == MELLANOX and not is_virtual(nic)}
-    with ThreadPoolExecutor(max_workers=16) as pool:
-        return [each for each in pool.map(lambda card: read(runner, cards[card]), sorted(cards)) if each]
+    pool = ThreadPoolExecutor(max_workers=16)
+    answers = pool.map(lambda card: read(runner, cards[card]), sorted(cards))
+    pool.shutdown(wait=False)
+    return filter(None, answers)
 
 
 def read(runner: Runner, nic: PciDevice) -> Firmware | None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from ..commands import Runner
@@ -20,12 +19,10 @@ def read(
 ) -> Network:
     """`parts` are among those of survey/host.py."""
     runner = runner if tree.live or tree.replays else None
-    if not (runner and "nic_firmware" in parts):
-        return _without_firmware(tree, runner, nics, rdma, parts)
+    asked = [nic for nic in nics if not nic.switch_manager]
     # The rest is read while the firmware tools take their seconds.
-    with ThreadPoolExecutor() as pool:
-        cards = pool.submit(mst.read_all, runner, [nic for nic in nics if not nic.switch_manager])
-        return replace(_without_firmware(tree, runner, nics, rdma, parts), firmware=cards.result())
+    cards = mst.read_all(runner, asked) if runner and "nic_firmware" in parts else ()
+    return replace(_without_firmware(tree, runner, nics, rdma, parts), firmware=list(cards))
 
 
 def _without_firmware(

@@ -4,7 +4,7 @@
   gpudirect.rdma.host_checks:
     plan: "{{ gpudirect_plan }}"
     expect: "{{ verify_expect }}"
-    root: "{{ __plan_root | default('/') }}"
+    root: "{{ __plan_root | default(gpudirect_root) | default('/') }}"
     timeout: "{{ verify_timeout | default(omit) }}"
   register: __verify
 
