@@ -32,9 +32,10 @@ def plan(folder, size):
 
 def measure(folder):
     Server(folder / "tree")
-    few, few_mib = plan(folder, 50)
+    # The short run comes before the long one and after it, since a machine's speed drifts.
+    (before, few_mib), (many, many_mib), (after, _mib) = (plan(folder, size) for size in (50, 500, 50))
+    few = (before + after) / 2
     yield Figure("plan.yml, 50 captured hosts: seconds for each", few)
     yield Figure("plan.yml, 50 captured hosts: MiB of the largest process", few_mib)
-    many, many_mib = plan(folder, 500)
     yield Figure("plan.yml, 500 captured hosts: seconds for each", many, round(few, 3))
     yield Figure("plan.yml, 500 captured hosts: MiB of the largest process", many_mib)

@@ -1,12 +1,20 @@
 """gpudirect-check --passive, on a made-up 8-GPU host with this machine's packages and a long kernel log."""
 
 import shutil
+import statistics
 import subprocess
 
 from tests.benchmarks.figure import Figure
 from tests.unit.machines import GIDS, nic_at
 from tests.unit.network.hosts import SHORT, Cabled
 from tests.unit.node.installed import install
+
+
+def cost(argv):
+    done = subprocess.run(argv, capture_output=True, text=True, check=False)
+    assert "rdma_ports" in done.stdout, done
+    user, system, kib = map(float, done.stderr.split())
+    return user + system, kib / 1024
 
 
 def measure(folder):
@@ -28,9 +36,7 @@ def measure(folder):
         *install(host, roce_qos_enabled=True, **SHORT),
         "--passive",
     ]
-    for _run in ("compiles the code", "is measured"):
-        done = subprocess.run(argv, capture_output=True, text=True, check=False)
-    assert "rdma_ports" in done.stdout, done
-    user, system, kib = map(float, done.stderr.split())
-    yield Figure("gpudirect-check --passive, 8 GPUs: CPU seconds", user + system, 1)
-    yield Figure("gpudirect-check --passive, 8 GPUs: MiB", kib / 1024, 60)
+    _compiles_the_code, *runs = (cost(argv) for _run in range(4))
+    seconds, mib = zip(*runs, strict=True)
+    yield Figure("gpudirect-check --passive, 8 GPUs: CPU seconds, the median of three", statistics.median(seconds), 1)
+    yield Figure("gpudirect-check --passive, 8 GPUs: MiB", max(mib), 60)
