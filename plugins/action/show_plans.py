@@ -38,4 +38,4 @@ class ActionModule(ActionBase):
                 save(plan, name, self._templar.copy_with_new_env(available_variables={**task_vars, **hosts[name]}))
         if not options["quiet"]:
             show("", *plans.render(found))
-        return {**result, "clashes": shared}
+        return {**result, "clashes": shared, "ready": all(plan and not plan["blockers"] for plan in found.values())}

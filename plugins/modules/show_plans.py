@@ -29,6 +29,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+ready:
+  description: Whether every host of the play has a plan, and none has a blocker.
+  returned: success
+  type: bool
 clashes:
   description: By host, the blockers that take more than one plan to see, such as an address that two hosts would get.
   returned: success

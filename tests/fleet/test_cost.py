@@ -56,7 +56,15 @@ def test_twelve_like_hosts_are_planned_in_one_group(tmp_path):
     assert run.output.count("Did you mean cuda_version?") == 1
     assert re.search(r"12 +changes, one reboot +gpu\[01-12\]\n1 +failed or unreachable +down", own)
     assert len([line for line in run.output.splitlines() if not re.search(r"gpu\d\d", line)]) <= 70
-    assert len(list(tmp_path.glob("reports/*.plan.json"))) == 12
+    assert (run.rc, len(list(tmp_path.glob("reports/*.plan.json")))) == (2, 12)
+
+
+def test_a_plan_looks_at_each_hosts_blockers_only_if_one_is_blocked(tmp_path):
+    fleet = Fleet(tmp_path).add(first=host("converged", drifted=False))
+    alone = fleet.run(playbook="plan")
+    beside = fleet.add(busy=host("old", gpu_jobs=["train (pid 7)"])).run(playbook="plan")
+    assert (alone.rc, beside.rc, re.findall(r"fatal: \[(\w+)", beside.output)) == (0, 2, ["busy"])
+    assert alone.results["first"] == beside.results["first"] - 1
 
 
 def test_an_unreachable_host_is_listed_once(tmp_path):

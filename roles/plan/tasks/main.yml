@@ -17,6 +17,12 @@
   register: __plan_shown
   when: __plan_for | default('rails') == 'rails'
 
+# This is decided once, where skipping the next task takes a process for each host.
+# Ending a play also forgets that a host failed, so none may have.
+- name: End a play that only plans, if every host is ready
+  ansible.builtin.meta: end_play
+  when: __plan_save | default(false) and __plan_shown.ready
+
 - name: Stop on blockers
   gpudirect.rdma.stop_on_blockers:
     blockers: "{{ __plan_blockers }}"
