@@ -5,7 +5,6 @@ from __future__ import annotations
 import errno
 from typing import cast
 
-from ..diagnosis.engine import fix_for
 from . import cuda
 from .child import CRASHED, HUNG
 from .native import Failure
@@ -50,10 +49,10 @@ def not_tried(attempt: Attempt) -> str | None:
     return failure.detail if failure and failure.step in ("load", "integrated") else None
 
 
-def explain(attempt: Attempt) -> tuple[str, str]:
-    """Return the cause and the fix of an attempt that failed."""
+def explain(attempt: Attempt) -> tuple[str, str | None]:
+    """Return the cause of an attempt that failed, and its fix unless the signature table has that."""
     cause = _cause(attempt.memory, cast(Failure, attempt.failure))
-    return cause, _FIXES.get(cause) or fix_for(cause)
+    return cause, _FIXES.get(cause)
 
 
 def _cause(memory: str, failure: Failure) -> str:

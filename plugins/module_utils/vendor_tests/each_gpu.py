@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from .. import nvidia_smi
 from ..checks import Check, failed, passed
 from ..commands import Result, Runner
 from ..errors import HostError, explain
+from ..nvidia_smi import Answer, query
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,10 @@ class VendorTest:
     judge: Callable[[str, str], tuple[bool, str]]
 
 
-def run(test: VendorTest, runner: Runner, gpus: Sequence[str], timeout: float, program: str) -> Check:
+def run(
+    test: VendorTest, runner: Runner, gpus: Sequence[str], timeout: float, program: str, listing: Answer | None
+) -> Check:
+    """`listing` is an answer of nvidia-smi that the caller already has, with the UUID as its first field."""
     path = runner.which(program)
     if path is None:
         fix = f"Install it with the role gpudirect.rdma.{test.role}, or put it on PATH."
@@ -29,11 +32,11 @@ def run(test: VendorTest, runner: Runner, gpus: Sequence[str], timeout: float, p
     if not gpus:
         fix = "Check that the GPU is seated, powered and, in a guest, passed through."
         return failed(test.id, "There is no NVIDIA GPU to test.", cause="no_gpu", fix=fix)
-    listing = nvidia_smi.query(runner, "uuid")
+    listing = listing or query(runner, "uuid")
     if not listing.result.ok:
         return _failure(test, dict.fromkeys(gpus, _unusable(listing.result.output)))
     # CUDA's own numbers shift when a GPU is lost; a UUID does not.
-    known = {gpu: uuid for gpu, (uuid,) in listing.rows.items() if uuid.startswith("GPU-")}
+    known = {gpu: uuid for gpu, (uuid, *_others) in listing.rows.items() if uuid.startswith("GPU-")}
     phrases = []
     faults = {}
     for gpu in gpus:

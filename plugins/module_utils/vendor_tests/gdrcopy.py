@@ -6,16 +6,19 @@ from collections.abc import Sequence
 
 from ..checks import Check
 from ..commands import Runner
+from ..nvidia_smi import Answer
 from ..parsers.gdrcopy_sanity import parse
 from . import each_gpu
 
 PROGRAM = "gdrcopy_sanity"
 
 
-def check(runner: Runner, gpus: Sequence[str], timeout: float = 120, program: str = PROGRAM) -> Check:
+def check(
+    runner: Runner, gpus: Sequence[str], timeout: float = 120, program: str = PROGRAM, *, listing: Answer | None = None
+) -> Check:
     """`gpus` are PCI addresses, and `timeout` is for each of them."""
     test = each_gpu.VendorTest("gdrcopy_sanity", "gdrcopy", lambda path, _gpu: [path], _judge)
-    return each_gpu.run(test, runner, gpus, timeout, program)
+    return each_gpu.run(test, runner, gpus, timeout, program, listing)
 
 
 def _judge(output: str, _gpu: str) -> tuple[bool, str]:

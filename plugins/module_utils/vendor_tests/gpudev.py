@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from ..checks import Check, failed
 from ..commands import Runner
+from ..nvidia_smi import Answer
 from ..parsers.dpdk_gpudev import TESTS, parse
 from . import each_gpu
 
@@ -14,7 +15,13 @@ PROGRAM = "dpdk-test-gpudev"
 
 
 def check(
-    runner: Runner, gpus: Sequence[str], timeout: float = 120, program: str = PROGRAM, *, peermem: bool = True
+    runner: Runner,
+    gpus: Sequence[str],
+    timeout: float = 120,
+    program: str = PROGRAM,
+    *,
+    peermem: bool = True,
+    listing: Answer | None = None,
 ) -> Check:
     """`gpus` are PCI addresses, and `timeout` is for each of them.
 
@@ -22,7 +29,7 @@ def check(
     Give `peermem=False` for a host that has an RDMA NIC and lacks that module.
     """
     test = each_gpu.VendorTest("dpdk_gpudev_test", "dpdk_gpudev", _command, _judge)
-    outcome = each_gpu.run(test, runner, gpus, timeout, program)
+    outcome = each_gpu.run(test, runner, gpus, timeout, program, listing)
     if peermem or outcome.status != "pass":
         return outcome
     return failed(

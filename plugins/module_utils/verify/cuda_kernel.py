@@ -10,7 +10,6 @@ from pathlib import Path
 
 from ..checks import Check, failed, passed, skipped
 from ..commands import Result
-from ..diagnosis.table import SIGNATURES
 from ..packages import versions
 from .host import NEEDS_LIVE_HOST, Host, addresses, explained
 
@@ -38,7 +37,6 @@ int main(int argc, char **argv) {
 """.replace("THREADS", str(_THREADS))
 _COMPILE_SECONDS = 600
 _EVIDENCE_LINES = 10
-_KNOWN_CAUSES = {cause for cause, signature in SIGNATURES.items() if not signature.last_resort}
 _BUSY = re.compile("DevicesUnavailable|MemoryAllocation")
 
 
@@ -124,4 +122,4 @@ def _failure(summary: str, output: str, devices: tuple[str, ...]) -> Check:
     cause, fix = "cuda_kernel_failed", "Start with any failed driver check. Then look for NVRM lines in dmesg."
     evidence = "\n".join(output.splitlines()[-_EVIDENCE_LINES:])
     failure = failed("cuda_kernel", summary, cause=cause, fix=fix, evidence=evidence, devices=devices)
-    return explained(failure, output, _KNOWN_CAUSES)
+    return explained(failure, output)

@@ -11,7 +11,6 @@ from functools import cached_property
 from .. import nvidia_smi, topology
 from ..checks import Check, failed, skipped
 from ..commands import Runner
-from ..diagnosis.engine import diagnose, fix_for
 from ..network import ports
 from ..rails import Port, lost
 from ..survey.model import PciDevice, Survey
@@ -139,11 +138,19 @@ def addresses(devices: Iterable[PciDevice]) -> tuple[str, ...]:
 
 def known_fault(check: str, summary: str, cause: str, *, evidence: str = "", devices: tuple[str, ...] = ()) -> Check:
     """Fail with a cause that the signature table has, and its fix."""
+    # Not at the top: a module's code is compiled anew in every run, and a sound host needs no signature.
+    from ..diagnosis.engine import fix_for
+
     return failed(check, summary, cause=cause, fix=fix_for(cause), evidence=evidence, devices=devices)
 
 
-def explained(failure: Check, log: str | None, causes: Container[str]) -> Check:
-    """Sharpen a failure with the likeliest of `causes` that the log shows."""
+def explained(failure: Check, log: str | None, causes: Container[str] | None = None) -> Check:
+    """Sharpen a failure with the likeliest of `causes` that the log shows, or of all that are more than a symptom."""
+    from ..diagnosis.engine import diagnose
+    from ..diagnosis.table import SIGNATURES
+
+    if causes is None:
+        causes = {cause for cause, signature in SIGNATURES.items() if not signature.last_resort}
     for finding in diagnose(log or ""):
         if finding["cause"] in causes:
             return failed(failure.id, failure.summary, devices=failure.devices, **finding)

@@ -86,6 +86,8 @@ def _failure(host: Host, faults: dict[Pair, Attempt]) -> Check:
     ):
         return known_fault(ID, f"{summary} The IOMMU blocked it.", "iommu_translating", devices=devices)
     cause, fix = causes.explain(first)
+    if fix is None:
+        return known_fault(ID, summary, cause, devices=devices)
     return failed(ID, summary, cause=cause, fix=fix, devices=devices)
 
 

@@ -43,14 +43,14 @@ class Entry:
 def _gdrcopy_sanity(host: Host) -> Check:
     if reason := gpu_memory.why_no_gdrcopy(host) or _why_not_runnable(host, gdrcopy.PROGRAM):
         return skipped("gdrcopy_sanity", reason)
-    return gdrcopy.check(host.runner, addresses(host.gpus), host.timeout)
+    return gdrcopy.check(host.runner, addresses(host.gpus), host.timeout, listing=host.listing)
 
 
 def _dpdk_gpudev_test(host: Host) -> Check:
     if reason := dpdk.why_no_dpdk(host) or _why_not_runnable(host, gpudev.PROGRAM):
         return skipped("dpdk_gpudev_test", reason)
     peermem = gpu_memory.peermem_loaded(host) or not host.nics
-    return gpudev.check(host.runner, addresses(host.gpus), host.timeout, peermem=peermem)
+    return gpudev.check(host.runner, addresses(host.gpus), host.timeout, peermem=peermem, listing=host.listing)
 
 
 def _why_not_runnable(host: Host, program: str) -> str | None:
