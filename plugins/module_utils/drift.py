@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -20,25 +21,34 @@ from .survey.tree import Tree
 Options = Mapping[str, Any]
 
 
-def find(params: Options, runner: Runner, _changes: Changes) -> dict[str, Any]:
+def find(params: Options, runner: Runner, changes: Changes) -> dict[str, Any]:
+    # The comparisons only read, and mostly wait for programs.
+    with ThreadPoolExecutor() as pool:
+        asked = {
+            (role, kind): pool.submit(_compare, params, runner, kind, wanted)
+            for role, wants in params["wants"].items()
+            for kind, wanted in wants.items()
+        }
+        if params.get("then_check"):
+            # Meanwhile, since a module's code is compiled anew in every run.
+            from .verify.examine import examine
     found: dict[str, dict[str, list[str]]] = {}
-    for role, wants in params["wants"].items():
-        for kind, wanted in wants.items():
-            changes = Changes(check_mode=True)
-            try:
-                getattr(_Comparison(runner, changes, params["kernel"], params["start_now"]), kind)(wanted)
-            except (HostError, OSError, UnicodeError) as error:
-                # The role will repair it, or meet the same error and explain it.
-                changes.act(str(error))
-            if changes.changed:
-                whats = [diff.get("after_header") or diff["prepared"].strip() for diff in changes.diffs]
-                found.setdefault(role, {})[kind] = whats
+    for (role, kind), answer in asked.items():
+        if whats := answer.result():
+            found.setdefault(role, {})[kind] = whats
     if found or not params.get("then_check"):
         return {"differences": found}
-    # Not at the top: a module's code is compiled anew in every run.
-    from .verify.examine import examine
+    return {"differences": found, **examine(params["then_check"], runner, changes)}
 
-    return {"differences": found, **examine(params["then_check"], runner, _changes)}
+
+def _compare(params: Options, runner: Runner, kind: str, wanted: Any) -> list[str]:
+    changes = Changes(check_mode=True)
+    try:
+        getattr(_Comparison(runner, changes, params["kernel"], params["start_now"]), kind)(wanted)
+    except (HostError, OSError, UnicodeError) as error:
+        # The role will repair it, or meet the same error and explain it.
+        changes.act(str(error))
+    return [diff.get("after_header") or diff["prepared"].strip() for diff in changes.diffs]
 
 
 class _Comparison:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from ..commands import Runner
@@ -22,16 +23,18 @@ def read(
     asked = [nic for nic in nics if not nic.switch_manager]
     # The rest is read while the firmware tools take their seconds.
     cards = mst.read_all(runner, asked) if runner and "nic_firmware" in parts else ()
-    return replace(_without_firmware(tree, runner, nics, rdma, parts), firmware=list(cards))
+    with ThreadPoolExecutor() as pool:
+        uses = pool.submit(lambda: interfaces.uses(tree, runner) if nics else [])
+        found = _of_the_ports(tree, runner, nics, rdma, parts)
+    return replace(found, uses=uses.result(), firmware=list(cards))
 
 
-def _without_firmware(
+def _of_the_ports(
     tree: Tree, runner: Runner | None, nics: Sequence[PciDevice], rdma: Sequence[RdmaDevice], parts: Collection[str]
 ) -> Network:
     found = Network(
         interfaces=interfaces.read(tree, runner, nics),
         routes=interfaces.routes(tree),
-        uses=interfaces.uses(tree, runner) if nics else [],
         twins=interfaces.twins(tree, nics),
         files=files.read(tree),
     )
