@@ -12,7 +12,7 @@ from ..plugin_utils.planning import save
 from ..plugin_utils.report import plans
 from ..plugin_utils.report.publish import show
 
-_OPTIONS = {"save": {"type": "bool", "default": False}, "quiet": {"type": "bool", "default": False}}
+_OPTIONS = {name: {"type": "bool", "default": False} for name in ("save", "quiet", "if_ready")}
 
 
 class ActionModule(ActionBase):
@@ -31,6 +31,9 @@ class ActionModule(ActionBase):
             name: None if name in failed or "ansible_failed_result" in hosts[name] else made[name] for name in hosts
         }
         shared = clashes.find(found)
+        ready = not shared and all(plan and not (plan["blockers"] or plan["asks"]) for plan in found.values())
+        if options["if_ready"] and not ready:
+            return {**result, "clashes": shared, "ready": False}
         for name, plan in made.items():
             if name in shared:
                 plan["blockers"] += shared[name]
@@ -38,4 +41,4 @@ class ActionModule(ActionBase):
                 save(plan, name, self._templar.copy_with_new_env(available_variables={**task_vars, **hosts[name]}))
         if not options["quiet"]:
             show("", *plans.render(found))
-        return {**result, "clashes": shared, "ready": all(plan and not plan["blockers"] for plan in found.values())}
+        return {**result, "clashes": shared, "ready": ready}

@@ -18,6 +18,10 @@ options:
     description: Only look for clashes.
     type: bool
     default: false
+  if_ready:
+    description: Show and write nothing unless RV(ready) is true.
+    type: bool
+    default: false
 extends_documentation_fragment:
   - gpudirect.rdma.read_only
 """
@@ -30,7 +34,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 ready:
-  description: Whether every host of the play has a plan, and none has a blocker.
+  description: Whether every host of the play has a plan, and none has a blocker or a question yet to answer.
   returned: success
   type: bool
 clashes:

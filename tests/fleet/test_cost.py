@@ -64,7 +64,15 @@ def test_a_plan_looks_at_each_hosts_blockers_only_if_one_is_blocked(tmp_path):
     alone = fleet.run(playbook="plan")
     beside = fleet.add(busy=host("old", gpu_jobs=["train (pid 7)"])).run(playbook="plan")
     assert (alone.rc, beside.rc, re.findall(r"fatal: \[(\w+)", beside.output)) == (0, 2, ["busy"])
-    assert alone.results["first"] == beside.results["first"] - 1
+    # The question, the second showing and the blockers.
+    assert alone.results["first"] == beside.results["first"] - 3
+    assert [run.output.count("HOSTS  PLAN") for run in (alone, beside)] == [1, 1]
+
+
+def test_a_plan_is_not_shown_before_every_host_has_answered(tmp_path):
+    run = Fleet(tmp_path).add(first=host("converged", drifted=False), new=host("fresh")).run(playbook="plan")
+    assert (run.rc, run.output.count("HOSTS  PLAN"), len(list(tmp_path.glob("reports/*.plan.json")))) == (0, 1, 2)
+    assert "apt_preflight" in (tmp_path / "modules").read_text().split()
 
 
 def test_an_unreachable_host_is_listed_once(tmp_path):

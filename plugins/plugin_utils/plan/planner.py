@@ -48,7 +48,10 @@ class Expected(TypedDict):
 
 
 class Plan(Expected):
-    """All that a run knows of a host between tasks. Each role's section is in it too, under the role's name."""
+    """All that a run knows of a host between tasks. Each role's section is in it too, under the role's name.
+
+    So is `asks`: whether the host has yet to answer the preflight, the trial or the comparison.
+    """
 
     format: int
     platform: dict[str, str]
@@ -109,7 +112,8 @@ def make_plan(survey: Survey, given: Mapping[str, Any], run: Run | None = None) 
     if plan["blockers"]:
         plan["preflight"]["needed"] = plan["trial"]["needed"] = plan["drift"]["with_checks"] = False
         plan["drift"]["wants"] = {}
-    return {**plan, **sections}
+    compares = plan["drift"]["wants"] and not plan["drift"]["with_checks"]
+    return {**plan, **sections, "asks": bool(plan["preflight"]["needed"] or plan["trial"]["needed"] or compares)}
 
 
 def context_of(survey: Survey, given: Mapping[str, Any]) -> Context:

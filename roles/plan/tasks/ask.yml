@@ -17,7 +17,7 @@
   when: gpudirect_plan.trial.needed and not ansible_check_mode
 
 - name: Find the roles whose part of the host differs
-  when: __plan_compares
+  when: gpudirect_plan.drift.wants | length > 0 and not gpudirect_plan.drift.with_checks
   block:
     - name: Compare the host with the plan
       gpudirect.rdma.host_drift:

@@ -5,9 +5,23 @@
 - name: Plan from the current variables
   ansible.builtin.import_tasks: decide.yml
 
+# This is decided once, where skipping a task takes a process for each host.
+- name: Show the plan, if every host is ready  # noqa: run-once[task] -- it shows every host of the play
+  gpudirect.rdma.show_plans:
+    save: true
+    if_ready: true
+  run_once: true
+  register: __plan_shown
+  when: __plan_save | default(false)
+
+# Ending a play also forgets that a host failed, so none may have.
+- name: End a play that only plans, if every host is ready
+  ansible.builtin.meta: end_play
+  when: __plan_save | default(false) and __plan_shown.ready
+
 - name: Ask the host what a survey cannot tell
   ansible.builtin.include_tasks: ask.yml
-  when: gpudirect_plan.preflight.needed or gpudirect_plan.trial.needed or __plan_compares
+  when: gpudirect_plan.asks
 
 - name: Show the plan  # noqa: run-once[task] -- it shows every host of the play
   gpudirect.rdma.show_plans:
@@ -16,12 +30,6 @@
   run_once: true
   register: __plan_shown
   when: __plan_for | default('rails') == 'rails'
-
-# This is decided once, where skipping the next task takes a process for each host.
-# Ending a play also forgets that a host failed, so none may have.
-- name: End a play that only plans, if every host is ready
-  ansible.builtin.meta: end_play
-  when: __plan_save | default(false) and __plan_shown.ready
 
 - name: Stop on blockers
   gpudirect.rdma.stop_on_blockers:
