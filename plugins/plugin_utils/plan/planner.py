@@ -48,10 +48,7 @@ class Expected(TypedDict):
 
 
 class Plan(Expected):
-    """All that a run knows of a host between tasks. Each role's section is in it too, under the role's name.
-
-    So is `asks`: whether the host has yet to answer the preflight, the trial or the comparison.
-    """
+    """All that a run knows of a host between tasks. Each role's section is in it too, under the role's name."""
 
     format: int
     platform: dict[str, str]
@@ -78,6 +75,8 @@ class Plan(Expected):
     preflight: Preflight
     trial: Trial
     drift: steps.Drift
+    # Whether the host has yet to answer any of those three.
+    asks: bool
     due: steps.Due
     # The roles of this call, and with them those that came earlier in the playbook.
     roles: list[str]
@@ -110,10 +109,9 @@ def make_plan(survey: Survey, given: Mapping[str, Any], run: Run | None = None) 
         ctx = replace(ctx, run=replace(run, roles=run.roles | brought, staged=run.staged | brought))
     plan = _across_roles(ctx, sections, active, expected)
     if plan["blockers"]:
-        plan["preflight"]["needed"] = plan["trial"]["needed"] = plan["drift"]["with_checks"] = False
+        plan["preflight"]["needed"] = plan["trial"]["needed"] = plan["drift"]["with_checks"] = plan["asks"] = False
         plan["drift"]["wants"] = {}
-    compares = plan["drift"]["wants"] and not plan["drift"]["with_checks"]
-    return {**plan, **sections, "asks": bool(plan["preflight"]["needed"] or plan["trial"]["needed"] or compares)}
+    return {**plan, **sections}
 
 
 def context_of(survey: Survey, given: Mapping[str, Any]) -> Context:
@@ -151,6 +149,7 @@ def _across_roles(ctx: Context, sections: Sections, active: Sections, expected: 
     wants = Wants(repositories=repositories, source_fixes=overrides) if repositories else {}
     pending = rollout.pending(ctx, sections, rebooting["pending"])
     drift, due = steps.plan(ctx, sections, wants, swapping, rebooting["needed"] or bool(pending))
+    trial = swap.trial(ctx, sections)
     return Plan(
         format=1,
         platform={"family": ctx.family.name, "name": ctx.platform.name},
@@ -177,8 +176,9 @@ def _across_roles(ctx: Context, sections: Sections, active: Sections, expected: 
         repositories=repositories,
         fetches=_fetches(staged),
         preflight=questions,
-        trial=swap.trial(ctx, sections),
+        trial=trial,
         drift=drift,
+        asks=bool(questions["needed"] or trial["needed"] or (drift["wants"] and not drift["with_checks"])),
         due=due,
         roles=run.at_work,
         staged=sorted(run.staged),
