@@ -13,10 +13,12 @@ pytestmark = pytest.mark.xdist_group("packaging")
 
 
 @pytest.mark.parametrize(("ansible", "route"), [(OLDEST, "tarball"), (NEWEST, "git")], ids=["oldest", "newest"])
-def test_site_checks_and_then_verifies_a_host(ansible, route, tarball, repository, tmp_path):
-    user = User(programs(*ansible), tmp_path, route, tarball if route == "tarball" else f"git+file://{repository}")
+def test_site_checks_and_then_verifies_a_host(ansible, route, tarball, repository, tmp_path_factory):
+    # ssh keeps a socket under it, whose path may have 107 bytes at most. Under xdist, `tmp_path` is too long.
+    home = tmp_path_factory.mktemp(route)
+    user = User(programs(*ansible), home, route, tarball if route == "tarball" else f"git+file://{repository}")
     with created(route) as host:
-        (tmp_path / "hosts.json").write_text(json.dumps(inventory([host])))
+        (home / "hosts.json").write_text(json.dumps(inventory([host])))
         command = (
             "ansible-playbook",
             "gpudirect.rdma.site",
@@ -27,4 +29,4 @@ def test_site_checks_and_then_verifies_a_host(ansible, route, tarball, repositor
         )
         user.run(*command, "--check", "--diff")
         user.run(*command)
-    assert json.loads((tmp_path / "reports/report.json").read_text())["hosts"][route]["status"] == "verified"
+    assert json.loads((home / "reports/report.json").read_text())["hosts"][route]["status"] == "verified"
