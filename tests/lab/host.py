@@ -106,8 +106,14 @@ class Host:
         command = [*self.ssh_command(), 'sudo sh -ec "$(cat)"']
         done = subprocess.run(command, input=script, capture_output=True, text=True, check=False)
         if check and done.returncode:
-            raise LabError(f"{self.name}: {script} exited with {done.returncode}:\n{done.stdout}{done.stderr}")
+            # 255 is ssh's own failure. The console goes with the host, and alone shows whether the kernel died.
+            output = done.stdout + done.stderr + (self.console() if done.returncode == 255 else "")
+            raise LabError(f"{self.name}: {script} exited with {done.returncode}:\n{output}")
         return done
+
+    def console(self) -> str:
+        lines = self.supervisor.log.read_text(errors="replace").splitlines()
+        return "\n".join([f"The end of {self.supervisor.log}:", *lines[-60:]])
 
     def control(self, command: str, *arguments: str) -> None:
         """Run one of the lab's commands on this host: `host.control("boot", "--as", "vm")`."""

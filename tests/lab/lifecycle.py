@@ -109,8 +109,7 @@ def create(host: Host, spec: Spec, mode: str, snapshot: str | None) -> None:
 
 def _boot_id(host: Host) -> str:
     if not host.supervisor.running():
-        console = "\n".join(host.supervisor.log.read_text(errors="replace").splitlines()[-30:])
-        raise LabError(f"{host.name} is not running. The end of {host.supervisor.log}:\n{console}")
+        raise LabError(f"{host.name} is not running. {host.console()}")
     # Waits until every unit has started or failed.
     script = "systemctl is-system-running --wait | grep -qE 'running|degraded'; cat /proc/sys/kernel/random/boot_id"
     return host.run(script, check=False).stdout
