@@ -106,7 +106,7 @@ class Host:
         command = [*self.ssh_command(), 'sudo sh -ec "$(cat)"']
         done = subprocess.run(command, input=script, capture_output=True, text=True, check=False)
         if check and done.returncode:
-            # 255 is ssh's own failure. The console goes with the host, and alone shows whether the kernel died.
+            # 255 is ssh's own failure. The next test's host overwrites the console that `destroy` keeps.
             output = done.stdout + done.stderr + (self.console() if done.returncode == 255 else "")
             raise LabError(f"{self.name}: {script} exited with {done.returncode}:\n{output}")
         return done
