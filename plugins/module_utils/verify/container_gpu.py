@@ -30,9 +30,12 @@ echo "memlock $(ulimit -l)"
 """
 
 
+def why_off(host: Host) -> str | None:
+    on = host.wanted.get("container_toolkit.enabled") or SERVICE in host.survey.software.boot_services
+    return None if on else "The role container_toolkit is off."
+
+
 def check(host: Host) -> Check:
-    if not (host.wanted.get("container_toolkit.enabled") or SERVICE in host.survey.software.boot_services):
-        return skipped(ID, "The role container_toolkit is off.")
     if not host.survey.live:
         return skipped(ID, NEEDS_LIVE_HOST)
     if host.survey.containers.gpu_operator:

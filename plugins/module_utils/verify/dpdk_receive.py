@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..checks import Check, failed, passed, skipped
+from ..checks import Check, failed, passed
 from ..commands import Result
 from ..errors import HostError, explain
 from ..topology import Pair
@@ -48,17 +48,18 @@ class _Run:
         return self.result.ok and 0 < self.sent == self.proven
 
 
+def why_off(host: Host) -> str | None:
+    return None if host.wanted.get("dpdk_gpudev.receive_probe") else "It runs with dpdk_gpudev_receive=true."
+
+
 def check(host: Host) -> Check:
-    source = host.wanted.get("dpdk_gpudev.receive_probe")
-    if not source:
-        return skipped(ID, "It runs with dpdk_gpudev_receive=true.")
     if reason := why_no_dpdk(host) or why_no_rdma(host) or (None if host.survey.live else NEEDS_LIVE_HOST):
         return not_run(ID, reason)
     management = management_nics(host)
     results = {pair: not_run(ID, reason) for pair in host.pairs if (reason := _why_not(host, pair, management))}
     if usable := [pair for pair in host.pairs if pair not in results]:
         try:
-            with _compiled(host, source) as probe:
+            with _compiled(host, host.wanted.get("dpdk_gpudev.receive_probe")) as probe:
                 results |= {pair: _try(host, probe, pair) for pair in usable}
         except HostError as error:
             fix = "Run site.yml, which installs a compiler and DPDK with its headers."

@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 from .. import topology
-from ..checks import Check, failed, passed, skipped
+from ..checks import Check, failed, passed
 from ..errors import HostError, explain
 from ..survey.activity import devices_beneath
 from .host import NEEDS_LIVE_HOST, Host
@@ -55,10 +55,16 @@ def _open(interface: str, protocol: int) -> socket.socket:
     return opened
 
 
+def why_off(host: Host) -> str | None:
+    return None if all(_ends(host)) else "It runs with doca_gpunetio_receive_on and doca_gpunetio_send_from."
+
+
+def _ends(host: Host) -> list[str]:
+    return [host.wanted.get(f"doca_gpunetio.{name}") for name in ("receive_on", "send_from")]
+
+
 def check(host: Host) -> Check:
-    receiver, sender = (host.wanted.get(f"doca_gpunetio.{name}") for name in ("receive_on", "send_from"))
-    if not (receiver and sender):
-        return skipped(ID, "It runs with doca_gpunetio_receive_on and doca_gpunetio_send_from.")
+    receiver, sender = _ends(host)
     if not host.survey.live:
         return not_run(ID, NEEDS_LIVE_HOST)
     nic = next((nic for nic in host.survey.nics if receiver in nic.interfaces), None)

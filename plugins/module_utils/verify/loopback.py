@@ -20,8 +20,8 @@ _LOW_SWITCHED, _LOW_THROUGH_CPU = 0.6, 0.2
 
 def check(host: Host) -> Check:
     """It also leaves each pair's rates in `host.rates`."""
-    if reason := gpu_memory.why_no_rdma(host) or (None if host.survey.live else NEEDS_LIVE_HOST):
-        return skipped(ID, reason)
+    if not host.survey.live:
+        return skipped(ID, NEEDS_LIVE_HOST)
     if not host.pairs:
         return skipped(ID, "There is no GPU.")
     offered = {"peermem": gpu_memory.peermem_loaded(host), "dmabuf": not gpu_memory.why_no_dmabuf(host)}

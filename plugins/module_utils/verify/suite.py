@@ -38,16 +38,18 @@ class Entry:
     run: Callable[[Host], Check]
     # Earlier checks whose failure would make this one fail too.
     rests_on: tuple[str, ...] = ()
+    # Why a proof does not apply to a host. That comes before a job, since no drain would help.
+    why_not: Callable[[Host], str | None] = lambda _host: None
 
 
 def _gdrcopy_sanity(host: Host) -> Check:
-    if reason := gpu_memory.why_no_gdrcopy(host) or _why_not_runnable(host, gdrcopy.PROGRAM):
+    if reason := _why_not_runnable(host, gdrcopy.PROGRAM):
         return skipped("gdrcopy_sanity", reason)
     return gdrcopy.check(host.runner, addresses(host.gpus), host.timeout, listing=host.listing)
 
 
 def _dpdk_gpudev_test(host: Host) -> Check:
-    if reason := dpdk.why_no_dpdk(host) or _why_not_runnable(host, gpudev.PROGRAM):
+    if reason := _why_not_runnable(host, gpudev.PROGRAM):
         return skipped("dpdk_gpudev_test", reason)
     peermem = gpu_memory.peermem_loaded(host) or not host.nics
     return gpudev.check(host.runner, addresses(host.gpus), host.timeout, peermem=peermem, listing=host.listing)
@@ -94,15 +96,28 @@ READINGS = (
 )
 # These make each GPU work.
 PROOFS = (
-    Entry("gdrcopy_sanity", _gdrcopy_sanity, ("driver_answers", "fabric_manager", "gdrdrv")),
+    Entry("gdrcopy_sanity", _gdrcopy_sanity, ("driver_answers", "fabric_manager", "gdrdrv"), gpu_memory.why_no_gdrcopy),
     Entry(
-        "dpdk_gpudev_test", _dpdk_gpudev_test, ("driver_answers", "fabric_manager", "hugepages", "gdrdrv", "peermem")
+        "dpdk_gpudev_test",
+        _dpdk_gpudev_test,
+        ("driver_answers", "fabric_manager", "hugepages", "gdrdrv", "peermem"),
+        dpdk.why_no_dpdk,
     ),
     Entry("cuda_kernel", cuda_kernel.check, ("driver_answers", "fabric_manager")),
-    Entry(loopback.ID, loopback.check, ("driver_answers", "fabric_manager", "peermem", "rdma_path", "acs", "iommu")),
-    Entry(dpdk_receive.ID, dpdk_receive.check, ("driver_answers", "hugepages", "peermem", loopback.ID)),
-    Entry(gpunetio.ID, gpunetio.check, ("driver_answers", "gdrdrv", "rdma_path", loopback.ID)),
-    Entry(container_gpu.ID, container_gpu.check, ("driver_answers", "rdma_path")),
+    Entry(
+        loopback.ID,
+        loopback.check,
+        ("driver_answers", "fabric_manager", "peermem", "rdma_path", "acs", "iommu"),
+        gpu_memory.why_no_rdma,
+    ),
+    Entry(
+        dpdk_receive.ID,
+        dpdk_receive.check,
+        ("driver_answers", "hugepages", "peermem", loopback.ID),
+        dpdk_receive.why_off,
+    ),
+    Entry(gpunetio.ID, gpunetio.check, ("driver_answers", "gdrdrv", "rdma_path", loopback.ID), gpunetio.why_off),
+    Entry(container_gpu.ID, container_gpu.check, ("driver_answers", "rdma_path"), container_gpu.why_off),
 )
 # Causes that say only that something did not work. A failure further down is the better explanation.
 _SYMPTOMS = (
@@ -130,7 +145,7 @@ _SYMPTOMS = (
 def run(host: Host, entries: Iterable[Entry] = READINGS + PROOFS) -> list[Check]:
     done: dict[str, Check] = {}
     for entry in entries:
-        check = _where_idle(entry, host) if entry in PROOFS else _attempt(entry, host)
+        check = _attempt(entry, host)
         beneath = next((done[name] for name in entry.rests_on if done[name].status == "fail"), None)
         if beneath and check.cause in _SYMPTOMS:
             check = replace(check, cause=beneath.cause, fix=beneath.fix)
@@ -140,15 +155,17 @@ def run(host: Host, entries: Iterable[Entry] = READINGS + PROOFS) -> list[Check]
 
 def _where_idle(entry: Entry, host: Host) -> Check:
     """A pass takes every GPU, so with one left to its job the best is a skip."""
+    if reason := entry.why_not(host):
+        return skipped(entry.id, reason)
     if host.passive:
         return skipped(entry.id, "The check is passive, and makes no GPU or NIC work.")
     held = [gpu for gpu in addresses(host.gpus) if gpu in host.held]
     if not held:
-        return _attempt(entry, host)
+        return entry.run(host)
     reason = f"A job holds {', '.join(held)}: {host.held[held[0]]}."
     if len(held) == len(host.gpus):
         return skipped(entry.id, reason)
-    check = _attempt(entry, host.without(held))
+    check = entry.run(host.without(held))
     return (
         replace(check, status="skip", summary=f"{reason} It passed on the other GPUs.")
         if check.status == "pass"
@@ -158,7 +175,7 @@ def _where_idle(entry: Entry, host: Host) -> Check:
 
 def _attempt(entry: Entry, host: Host) -> Check:
     try:
-        return entry.run(host)
+        return _where_idle(entry, host) if entry in PROOFS else entry.run(host)
     except Exception as error:  # One check's bug must not cost the others' results.
         return failed(
             entry.id,

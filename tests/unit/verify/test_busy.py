@@ -3,7 +3,7 @@
 import pytest
 from ansible_collections.gpudirect.rdma.plugins.module_utils.verify import suite
 
-from tests.unit.machines import GPU, GPU_PORT, REDIRECTING, ROOT_PORT, SWITCH, link
+from tests.unit.machines import GPU, GPU_PORT, NIC, REDIRECTING, ROOT_PORT, SWITCH, link
 from tests.unit.trees import H100, config_space
 
 OTHER = "0000:05:00.0"
@@ -42,6 +42,16 @@ def test_a_gpu_that_a_job_holds_is_skipped_and_the_others_are_tried(server):
     )
     assert worked() == {f"GPU-{GPU}"}
     assert server.kernel_prints("echo wrong").examine()["cuda_kernel"].devices == (GPU,)
+
+
+@pytest.mark.parametrize("passive", [False, True])
+def test_a_proof_that_no_drain_would_bring_does_not_blame_the_job(server, passive):
+    server.without(f"sys/bus/pci/devices/{NIC}", "sys/class/infiniband")
+    options = {"gdrcopy_enabled": False, "dpdk_gpudev_enabled": False}
+    idle = server.examine(**options)
+    busy = job_on(server, 0).examine(verify_passive=passive, **options)
+    assert [name for name in PROOFS if busy[name] != idle[name]] == ["cuda_kernel"]
+    assert busy["rdma_loopback"].summary.startswith("There is no RDMA NIC")
 
 
 def test_a_gpu_that_is_full_is_no_fault(server):

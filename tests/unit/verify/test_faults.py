@@ -137,7 +137,7 @@ def test_separate_faults_are_all_found_in_one_pass(server):
 
 
 def test_a_check_that_crashes_fails_alone(server, monkeypatch):
-    monkeypatch.setattr(suite.dpdk, "why_no_dpdk", lambda _host: 1 / 0)
+    monkeypatch.setattr(suite.dpdk, "gpudev", None)
     assert server.faults() == dict.fromkeys(("hugepages", "dpdk_gpudev_test"), "check_crashed")
 
 
