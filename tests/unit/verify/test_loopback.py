@@ -49,6 +49,10 @@ def test_each_fault_gets_its_cause(server, fault):
     assert re.search(shown, check.summary)
 
 
+def test_a_gpu_that_orders_the_writes_itself_is_not_flushed(server):
+    assert proof(server, "ordered").status == "pass"
+
+
 def test_a_hung_driver_costs_the_time_limit(server):
     check = proof(server, "hang", timeout=3)
     assert (check.cause, "by peermem: time limit" in check.summary) == ("rdma_loopback_hung", True)

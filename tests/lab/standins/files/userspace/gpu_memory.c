@@ -46,6 +46,9 @@ static int has_peermem(void)
 int cuDeviceGetAttribute(int *value, int attribute, int device)
 {
 	*value = attribute == 117 || (attribute == 18 && fault("integrated")) || (attribute == 124 && !fault("no_export"));
+	/* An H100 orders a NIC's writes for its own work, and so needs no flush. */
+	if (attribute == 118 && fault("ordered"))
+		*value = 100;
 	return 0;
 }
 
@@ -112,7 +115,7 @@ int cuMemcpyDtoH_v2(void *target, uint64_t address, size_t size)
 
 int cuFlushGPUDirectRDMAWrites(int target, int scope)
 {
-	return target || scope != 100;
+	return target || scope != 100 || fault("ordered");
 }
 
 int cuMemGetHandleForAddressRange(int *handle, uint64_t address, size_t size, int kind, uint64_t flags)
