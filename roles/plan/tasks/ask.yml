@@ -1,20 +1,7 @@
 ---
-- name: See whether the packages resolve
-  ansible.builtin.include_role:
-    name: gpudirect.rdma.packages
-    tasks_from: resolve
-  when: gpudirect_plan.preflight.needed
-
-# Another driver than the default brings another toolkit, which takes one more round.
-- name: See whether the new choices resolve
-  ansible.builtin.include_role:
-    name: gpudirect.rdma.packages
-    tasks_from: resolve
-  when: gpudirect_plan.preflight.needed
-
-- name: Compile what is to replace working modules
-  ansible.builtin.include_tasks: trial.yml
-  when: gpudirect_plan.trial.needed and not ansible_check_mode
+- name: Try the packages before anything changes
+  ansible.builtin.include_tasks: try_packages.yml
+  when: gpudirect_plan.preflight.needed or gpudirect_plan.trial.needed
 
 - name: Find the roles whose part of the host differs
   when: gpudirect_plan.drift.wants | length > 0 and not gpudirect_plan.drift.with_checks

@@ -40,5 +40,5 @@
         __reboot_lost: "{{ __reboot is unreachable or __reboot.rebooted | default(false) }}"
 
 - name: See that the reboot did what it was for
-  ansible.builtin.include_tasks: confirm.yml
+  ansible.builtin.import_tasks: confirm.yml
   when: __reboot is changed and not ansible_check_mode

@@ -24,15 +24,6 @@
     tasks_from: assess
   when: gpudirect_plan.rollout.replaces | length == 0
 
-- name: Let the roles that need a turn look, and queue the host
-  ansible.builtin.include_role:
-    name: gpudirect.rdma.stage
-    tasks_from: phase
-  vars:
-    __stage_phase: turn
-    __rollout_waits_for_turn: true
-  when: gpudirect_plan.due.turn | length > 0 and not gpudirect_plan.rollout.waits
-
-- name: Finish a host that needs no turn
-  ansible.builtin.import_tasks: finish.yml
+- name: Go on with a host that does not wait for a turn
+  ansible.builtin.include_tasks: without_turn.yml
   when: not gpudirect_plan.rollout.waits

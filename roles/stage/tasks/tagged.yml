@@ -10,4 +10,4 @@
     loop_var: __stage_tag
   when: not gpudirect_plan.rollout.turn | default(false)
   tags:
-    - "{{ (query('gpudirect.rdma.components', 'stage', 'turn', 'booted') + ['verify']) | difference(ansible_skip_tags) }}"
+    - "{{ (query('gpudirect.rdma.components', 'stage', 'turn', 'booted') + ['verify', 'never']) | difference(ansible_skip_tags) }}"

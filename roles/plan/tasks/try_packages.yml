@@ -1,0 +1,17 @@
+---
+- name: See whether the packages resolve
+  ansible.builtin.include_role:
+    name: gpudirect.rdma.packages
+    tasks_from: resolve
+  when: gpudirect_plan.preflight.needed
+
+# Another driver than the default brings another toolkit, which takes one more round.
+- name: See whether the new choices resolve
+  ansible.builtin.include_role:
+    name: gpudirect.rdma.packages
+    tasks_from: resolve
+  when: gpudirect_plan.preflight.needed
+
+- name: Compile what is to replace working modules
+  ansible.builtin.include_tasks: trial.yml
+  when: gpudirect_plan.trial.needed and not ansible_check_mode
