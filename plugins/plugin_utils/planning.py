@@ -11,7 +11,7 @@ from ansible.utils.display import Display
 
 from ..module_utils.survey.model import Survey
 from ..module_utils.survey.tree import Tree
-from .facts import from_facts, plain
+from .facts import compact, from_facts, plain
 from .plan import ending
 from .plan.context import Run
 from .plan.planner import make_plan, variable_names
@@ -54,7 +54,7 @@ def plan_host(
     # The other variables count only by their names, and need not be fit to template.
     names = (*variable_names(), *ending.names(run))
     ours = {name: templar.template(variables[name]) for name in names if name in variables}
-    plan: dict[str, Any] = plain(make_plan(survey, dict.fromkeys(variables) | ours, run))
+    plan: dict[str, Any] = compact(plain(make_plan(survey, dict.fromkeys(variables) | ours, run)))
     return plan
 
 

@@ -1,9 +1,11 @@
 """What a run costs, counted in tasks and modules, and what it shows."""
 
 import json
+import pickle
 import re
 
 import pytest
+from ansible_collections.gpudirect.rdma.plugins.plugin_utils.facts import compact
 
 from tests.fleet.world import Fleet, host
 
@@ -33,6 +35,23 @@ def test_a_wave_costs_nothing_for_the_hosts_outside_it(tmp_path):
     assert {many[f"n{at}"] for at in range(1, 6)} == {few["n1"]}
     # The first host includes, judges and skips each wave.
     assert many["n0"] - few["n0"] == 3 * 4
+
+
+def test_a_host_that_only_reboots_pays_for_few_skipped_tasks(tmp_path):
+    run = Fleet(tmp_path).add(first=host("staged", drifted=False), second=host("staged", drifted=False)).run()
+    assert run.who("reboot") == ["first", "second"]
+    assert run.results["second"] <= 32
+
+
+def test_the_hosts_of_a_wave_work_at_the_same_time(tmp_path):
+    fleet = Fleet(tmp_path).add(**{name: host("staged", drifted=False) for name in "abc"})
+    met = {"fail": {"msg": "It waited alone."}, "when": "lookup('pipe', meet) != '3'"}
+    (tmp_path / "drain.yml").write_text(json.dumps([met]))
+    count = f"$(ls {tmp_path}/*.here | wc -l)"
+    wait = f"for i in $(seq 100); do [ {count} = 3 ] || sleep 0.2; done"
+    meet = f"touch {tmp_path}/{{{{ inventory_hostname }}}}.here; {wait}; echo {count}"
+    run = fleet.run(hooks=True, gpudirect_canaries=0, gpudirect_batch=3, meet=meet)
+    assert run.statuses == dict.fromkeys("abc", "verified")
 
 
 def test_a_wave_leaves_no_role_behind_for_later_tasks_to_walk(tmp_path):
@@ -91,3 +110,9 @@ def test_a_long_step_says_how_long_it_takes_and_waits_quietly(tmp_path):
 def test_the_stand_in_fails_a_module_that_it_does_not_know(tmp_path):
     run = Fleet(tmp_path, real_roles=True).add(node=host("fresh")).run()
     assert "does not know this call of source_fixes" in run.hosts["node"]["reason"]
+
+
+def test_the_controller_keeps_a_plans_repeated_text_once():
+    kept = pickle.loads(pickle.dumps(compact(json.loads('{"a": ["some text", 1], "b": {"c": "some text"}}'))))
+    assert kept == {"a": ["some text", 1], "b": {"c": "some text"}}
+    assert kept["a"][0] is kept["b"]["c"]
