@@ -27,6 +27,11 @@ def measure(folder):
         then, now = (seconds_each(each, PLANNED, "converged", playbook=playbook) for each in (theirs, ours))
         yield Figure(f"{playbook}.yml, 8-GPU hosts: CPU seconds for each, the release", then)
         yield Figure(f"{playbook}.yml, 8-GPU hosts: CPU seconds for each", now, round(then / 2, 3))
-    few, many = (seconds_each(Fleet(folder / str(size)), size, "staged", gpudirect_batch=5) for size in (20, 200))
+    # The short run comes before the long one and after it, since a machine's speed drifts.
+    before, many, after = (
+        seconds_each(Fleet(folder / str(number)), size, "staged", gpudirect_batch=5)
+        for number, size in enumerate((20, 200, 20))
+    )
+    few = (before + after) / 2
     yield Figure("A rollout in batches of 5, 20 hosts: CPU seconds for each", few)
     yield Figure("A rollout in batches of 5, 200 hosts: times that", many / few, 1.2)
