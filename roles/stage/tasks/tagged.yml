@@ -9,5 +9,6 @@
   loop_control:
     loop_var: __stage_tag
   when: not gpudirect_plan.rollout.turn | default(false)
+  # With `never`, a run without --tags does not fork for each host only to skip this.
   tags:
     - "{{ (query('gpudirect.rdma.components', 'stage', 'turn', 'booted') + ['verify', 'never']) | difference(ansible_skip_tags) }}"
