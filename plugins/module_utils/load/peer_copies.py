@@ -32,7 +32,7 @@ _SLOW_FIX = (
 def check(rig: Rig, seconds: float) -> Check:
     if len(rig.gpus) < 2:
         return not_applicable(ID, "The host has one GPU.")
-    uuids = {gpu: row[0] for gpu, row in rig.host.listing.rows.items()}
+    uuids = rig.host.uuids
     rates = {gpu: min(links) for gpu, links in nvidia_smi.nvlink_rates(rig.host.runner, uuids).items() if links}
     links = nvidia_smi.nvlinks_between(rig.host.runner, list(uuids)) if rates else {}
     found = rig.run([Job(rig.gpus, partial(_copy_between_all, rig.gpus, seconds))], seconds)

@@ -55,7 +55,7 @@ class Rig:
         """Run them at the same time. They should take `seconds`, and `watch` is called while they work."""
         if not self.may_go_on():
             return [replace(of_gpu(job.gpus[0]), failure=Failure(CUT_OFF, self.halted or "")) for job in jobs]
-        uuids = {gpu: row[0] for gpu, row in self.host.listing.rows.items()}
+        uuids = self.host.uuids
         workers = [
             worker.Worker(job.work, [uuids[gpu] for gpu in job.gpus], cpus_near(self.host, job.gpus[0])) for job in jobs
         ]

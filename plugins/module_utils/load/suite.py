@@ -93,6 +93,6 @@ def _why_unfit(host: Host) -> str | None:
     for gpu in (gpu.address for gpu in host.gpus):
         if gpu not in host.listing.rows:
             return f"nvidia-smi does not list {gpu}."
-        if host.listing.rows[gpu][2] == "Enabled":
+        if gpu in host.in_mig_mode:
             return f"{gpu} is in MIG mode, in which no program can test all of it. Turn MIG off for the acceptance."
     return None

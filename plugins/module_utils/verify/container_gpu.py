@@ -93,8 +93,7 @@ def _fault(host: Host, command: list[str]) -> Check | None:
             result.output,
             _CAUSES,
         )
-    uuids = {gpu: row[0] for gpu, row in host.listing.rows.items()}
-    gpus = tuple(gpu for gpu in addresses(host.gpus) if f"(UUID: {uuids.get(gpu)})" not in result.stdout)
+    gpus = tuple(gpu for gpu in addresses(host.gpus) if f"(UUID: {host.uuids.get(gpu)})" not in result.stdout)
     others = [what for path, what in needs.items() if f"has {path}" not in result.stdout.splitlines()]
     if lacking := list(dict.fromkeys([*(f"the GPU {gpu}" for gpu in gpus), *others])):
         fix = f"Run `systemctl restart gpudirect-{SERVICE}`, which writes the CDI specifications again."

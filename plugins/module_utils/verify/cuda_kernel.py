@@ -51,7 +51,7 @@ def check(host: Host) -> Check:
     gpus = addresses(host.gpus)
     if not gpus:
         return skipped("cuda_kernel", "There is no GPU.")
-    uuids = {gpu: row[0] for gpu, row in host.listing.rows.items() if gpu in gpus}
+    uuids = {gpu: uuid for gpu, uuid in host.uuids.items() if gpu in gpus}
     if not uuids:
         return _failure("The driver offers no GPU to run a kernel on.", host.listing.result.output, gpus)
     with tempfile.TemporaryDirectory(prefix="gpudirect-", dir=_folder_for_programs()) as folder:
@@ -78,8 +78,7 @@ def _compile(host: Host, argv: list[str], environment: dict[str, str]) -> Result
 
 def _verdict(host: Host, nvcc: str, faults: dict[str, str]) -> Check:
     # In MIG mode a GPU computes only through its instances, and may have none yet.
-    partitioned = {gpu for gpu, (_uuid, _version, mig) in host.listing.rows.items() if mig == "Enabled"}
-    empty = tuple(gpu for gpu, fault in faults.items() if gpu in partitioned and "cudaErrorNoDevice" in fault)
+    empty = tuple(gpu for gpu, fault in faults.items() if gpu in host.in_mig_mode and "cudaErrorNoDevice" in fault)
     # A job that came after the survey, or one that a guest or a container cannot see.
     full = tuple(gpu for gpu, fault in faults.items() if _BUSY.search(fault))
     if broken := tuple(gpu for gpu in faults if gpu not in empty + full):

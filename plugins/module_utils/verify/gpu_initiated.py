@@ -13,7 +13,7 @@ from ..model.devices import MELLANOX
 from ..rails.topology import Pair
 from ..results.checks import Check, failed, passed, ruled_out, skipped, untried
 from . import gpu_memory
-from .host import NEEDS_LIVE_HOST, Host
+from .host import IN_MIG_MODE, NEEDS_LIVE_HOST, Host
 
 SETTING, DOORBELL = "peer_mapping", "gpu_doorbell"
 _VARIABLE = "gpudirect_gpu_initiated"
@@ -97,9 +97,9 @@ def doorbells(host: Host) -> Check:
 
 
 def _probe(host: Host, pair: Pair) -> str | Failure:
-    # Without a UUID, CUDA itself says what is wrong.
-    uuid, _version, mig = host.listing.rows.get(pair.gpu, ("none", "", ""))
-    return Failure(_MIG, "The GPU is in MIG mode.") if mig == "Enabled" else doorbell.probe(pair, uuid, host.timeout)
+    if pair.gpu in host.in_mig_mode:
+        return Failure(_MIG, IN_MIG_MODE)
+    return doorbell.probe(pair, host.for_cuda(pair.gpu), host.timeout)
 
 
 def _describe(result: str | Failure) -> str:

@@ -148,9 +148,9 @@ def nvlink(host: Host) -> Check:
         return _ending(failure, _UNTIL_A_REBOOT)
     if len(host.gpus) < 2 or not host.answers:
         return skipped("nvlink", NEEDS_LIVE_HOST if host.gpus[1:] else "No two GPUs could be linked.")
-    up = nvidia_smi.active_nvlinks(host.runner, {gpu: row[0] for gpu, row in host.listing.rows.items()})
+    up = nvidia_smi.active_nvlinks(host.runner, host.uuids)
     # MIG turns a GPU's links off.
-    links = {gpu: count for gpu, count in up.items() if host.listing.rows[gpu][2] != "Enabled"}
+    links = {gpu: count for gpu, count in up.items() if gpu not in host.in_mig_mode}
     switched = bool(host.wanted.get("cuda.fabric.kind") or host.survey.nvswitches)
     check = count_nvlinks(host, links, switched=switched)
     warning = "An NVSwitch has logged errors that are not fatal." if sxids and check.status == "pass" else None

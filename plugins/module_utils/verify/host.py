@@ -22,6 +22,7 @@ from .wanted import Wanted
 
 # Where a captured tree keeps the kernel's log: ours, then a sosreport's.
 KERNEL_LOGS = ("/var/log/dmesg", "/sos_commands/kernel/dmesg")
+IN_MIG_MODE = "The GPU is in MIG mode."
 NEEDS_LIVE_HOST = "This needs the live host, not a captured tree."
 
 
@@ -142,6 +143,19 @@ class Host:
     @cached_property
     def listing(self) -> nvidia_smi.Answer:
         return nvidia_smi.query(self.runner, "uuid", "driver_version", "mig.mode.current")
+
+    @cached_property
+    def uuids(self) -> dict[str, str]:
+        """Of each GPU that nvidia-smi lists, by its PCI address."""
+        return {gpu: uuid for gpu, (uuid, _version, _mig) in self.listing.rows.items()}
+
+    @cached_property
+    def in_mig_mode(self) -> set[str]:
+        return {gpu for gpu, (_uuid, _version, mig) in self.listing.rows.items() if mig == "Enabled"}
+
+    def for_cuda(self, gpu: str) -> str:
+        """The GPU's UUID. One that nvidia-smi does not list gets a wrong one, so that CUDA itself says what is wrong."""
+        return self.uuids.get(gpu, "none")
 
     def has_program(self, name: str) -> bool:
         in_tree = any(self.tree.exists(f"{folder}/{name}") for folder in ("/usr/local/bin", "/usr/bin"))

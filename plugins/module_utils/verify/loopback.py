@@ -13,7 +13,7 @@ from ..rails import partitions, peer_memory
 from ..rails.topology import Pair
 from ..results.checks import Check, failed, passed, ruled_out, skipped
 from . import gpu_memory, health, pace
-from .host import NEEDS_LIVE_HOST, Host, addresses, known_fault
+from .host import IN_MIG_MODE, NEEDS_LIVE_HOST, Host, addresses, known_fault
 
 ID = "rdma_loopback"
 
@@ -60,8 +60,7 @@ def provable(host: Host) -> list[Pair]:
 
 
 def _why_never(host: Host, pair: Pair) -> str | None:
-    _uuid, _version, mig = host.listing.rows.get(pair.gpu, ("", "", ""))
-    return "The GPU is in MIG mode." if mig == "Enabled" else None
+    return IN_MIG_MODE if pair.gpu in host.in_mig_mode else None
 
 
 def why_not_now(host: Host, pair: Pair) -> str | None:
@@ -91,8 +90,7 @@ def _prove(host: Host, pairs: list[Pair]) -> dict[Pair, list[Attempt]]:
     """One process serves all pairs of a GPU whose NICs are near the same CPUs."""
     results: dict[Pair, list[Attempt]] = {}
     for (gpu, cpus), group in groupby(pairs, lambda pair: (pair.gpu, cpus_near(host, pair.nic))):
-        # Without a UUID, CUDA itself says what is wrong.
-        uuid, own = host.listing.rows.get(gpu, ["none"])[0], list(group)
+        uuid, own = host.for_cuda(gpu), list(group)
         results.update(zip(own, child.prove([order_for(host, pair) for pair in own], uuid, cpus, host.timeout)))
     return results
 
