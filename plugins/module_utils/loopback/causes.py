@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 from typing import cast
 
-from ..model.rail_kinds import RailKind
+from ..model.rail_kinds import LIBEFA, RailKind
 from . import cuda, srd, verbs
 from .marks import DATA_DIRECT
 from .native import LOAD, Failure
@@ -89,9 +89,10 @@ def explain(attempt: Attempt, kind: RailKind | None) -> tuple[str, str | None]:
     if failure.step == LOAD:
         return explain_library(failure)
     cause = _cause(attempt.memory, failure)
-    if kind and kind.transport == srd.TRANSPORT:
-        if cause == "roce_wrong_gid" or failure.vendor_err == _UNKNOWN_PEER or failure.step in _SRD_SET_UP:
-            cause = "nic_loopback_failed"
+    unaddressed = cause == "roce_wrong_gid" or failure.vendor_err == _UNKNOWN_PEER or failure.step in _SRD_SET_UP
+    if kind and not kind.connected and unaddressed:
+        cause = "nic_loopback_failed"
+    if kind and kind.hosted:
         return cause, (_FIXES | EFA_FIXES).get(cause)
     if attempt.memory == DATA_DIRECT and cause in ("dmabuf_refused", "gpu_memory_not_registrable", "peer_dma_blocked"):
         return cause, _DATA_DIRECT_FIX
@@ -105,7 +106,7 @@ def explain_library(failure: Failure) -> tuple[str, str]:
             "No RDMA program can start without it. Reinstall the package libibverbs1, which Enterprise Linux calls "
             "libibverbs. If the host never had that package, run site.yml."
         )
-    if failure.library == srd.LIBRARY:
+    if failure.library == LIBEFA:
         return "rdma_library_missing", (
             "No program can use an EFA without it. Reinstall the package ibverbs-providers, which Enterprise Linux "
             "calls libibverbs, or run AWS's EFA installer again."

@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 from functools import partial
 
 from ..model.rail_kinds import RailKind
-from . import cuda, srd, verbs, worker
+from . import cuda, verbs, worker
 from .native import LOAD, Failure, Library
 from .proof import HOST, Attempt, Order, attempts
 
@@ -53,8 +53,7 @@ def _by_pair(prover: worker.Worker[Attempt]) -> list[list[Attempt]]:
 
 def load_libraries(kind: RailKind) -> Failure | None:
     """Why one of the proof's libraries cannot be loaded. Loading them makes neither a GPU nor a NIC work."""
-    own = [srd.LIBRARY] if kind.transport == srd.TRANSPORT else []
-    for name in (verbs.LIBRARY, *own, cuda.LIBRARY):
+    for name in filter(None, (verbs.LIBRARY, kind.library, cuda.LIBRARY)):
         if detail := _why_unloadable(name):
             return Failure(LOAD, detail, library=name)
     return None

@@ -54,7 +54,7 @@ class Order:
 
     def connect(self, rdma: Library) -> verbs.Port:
         pair = self.pair
-        if pair.kind.transport == srd.TRANSPORT:
+        if not pair.kind.connected:
             return srd.Loop(rdma, pair.rdma_device or "", pair.port or 1)
         # Without an address, a RoCE port still has its default GID.
         return verbs.Loop(rdma, pair.rdma_device or "", pair.port or 1, pair.gid_index or 0, self.pkey_index)

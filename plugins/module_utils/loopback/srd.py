@@ -9,11 +9,10 @@ from dataclasses import dataclass
 
 from ..base.tree import Tree
 from ..hardware.rdma import DEVICES
-from ..model.rail_kinds import EFA
+from ..model.rail_kinds import LIBEFA
 from . import cuda, layouts, verbs, worker
 from .native import Failure, Library
 
-TRANSPORT, LIBRARY = EFA.transport, "libefa.so.1"
 NO_RDMA = "no RDMA"
 _CAN_READ, _CAN_WRITE = 1, 8
 _DRIVERS_OWN_TYPE, _WITH_DOMAIN_AND_OPERATIONS, _WITH_WRITE, _WITH_READ = 255, 65, 1, 16
@@ -49,7 +48,7 @@ def ask_efas(tree: Tree) -> dict[str, bool]:
 
     def ask() -> Iterator[Abilities]:
         rdma = Library(verbs.LIBRARY)
-        Library(LIBRARY)
+        Library(LIBEFA)
         return (abilities(verbs.Device(rdma, name)) for name in names)
 
     asker = worker.Worker(ask, ())
@@ -66,7 +65,7 @@ class Loop(verbs.Port):
 
     def __init__(self, library: Library, device: str, port: int) -> None:
         # First, since without it libibverbs would only leave the device out of its list.
-        Library(LIBRARY)
+        Library(LIBEFA)
         super().__init__(library, device)
         able = abilities(self)
         if not able.reads:

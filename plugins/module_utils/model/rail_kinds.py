@@ -9,6 +9,7 @@ from .devices import AMAZON, PciDevice, RdmaPort
 
 # Amazon's Elastic Fabric Adapters, which have the class of any network card.
 EFAS = tuple((AMAZON, f"efa{generation}") for generation in range(5))
+LIBEFA = "libefa.so.1"
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,12 @@ class RailKind:
     link_layer: str
     # The queue pairs that carry RDMA, in perftest's words: reliable connections, or Amazon's reliable datagrams.
     transport: str = "RC"
+    # Whether a queue pair is connected to one peer. If not, each request names its target.
+    connected: bool = True
+    # A library that its queue pairs need beside libibverbs.
+    library: str | None = None
+    # Whether a cloud looks after the NIC, its firmware and the PCIe switches, so that the user can mend none of them.
+    hosted: bool = False
     # The module that pins GPU memory for it where DMA-BUF is not used.
     peer_module: str = "nvidia-peermem"
     # Whether it has a network interface, which can take an address.
@@ -54,6 +61,9 @@ EFA = RailKind(
     "EFA",
     "EFA",
     transport="SRD",
+    connected=False,
+    library=LIBEFA,
+    hosted=True,
     peer_module="efa_nv_peermem",
     takes_addresses=False,
     cabled=False,

@@ -6,7 +6,7 @@ import time
 from dataclasses import replace
 from itertools import groupby
 
-from ..loopback import causes, child, srd
+from ..loopback import causes, child
 from ..loopback.marks import DATA_DIRECT
 from ..loopback.proof import HOST, Attempt, Order
 from ..rails import partitions, peer_memory
@@ -152,7 +152,7 @@ def _success(host: Host, slow: list[pace.Shortfall], moved: dict[Pair, list[Atte
 
 
 def _efas_without_dmabuf(host: Host) -> str | None:
-    if host.kind.transport != srd.TRANSPORT or all("dmabuf" in rates for rates in host.rates.values()):
+    if host.kind.nvidia_peermem or all("dmabuf" in rates for rates in host.rates.values()):
         return None
     reason = gpu_memory.why_no_dmabuf(host) or "the GPU's driver, the EFA's driver or rdma-core does not offer it"
     return (
