@@ -29,7 +29,7 @@ class ActionModule(ControllerStep):
 
     def write(self) -> Result:
         try:
-            settings = targets.settings_of((BUNDLE, targets.PRUNE), self.given(BUNDLE.name, targets.PRUNE.name))
+            settings = self.settings((BUNDLE, targets.PRUNE))
             folder = Path(settings[BUNDLE] or "bundle").absolute()
             hosts, given = self._hosts(folder), self.given(*cluster.NAMES)
             lists = clusters.lists(given) if clusters.is_asked_for(given) or not hosts else {}

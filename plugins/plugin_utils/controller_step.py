@@ -9,7 +9,6 @@ from typing import Any, ClassVar, get_origin
 from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 
-from .inputs.findings import Findings
 from .inputs.variables import Settings, Variable
 
 Variables = Mapping[str, Any]
@@ -41,12 +40,7 @@ class ControllerStep(ActionBase):
 
     def settings(self, variables: Sequence[Variable[Any]]) -> Settings:
         """The user's values, read. One that cannot be read fails the task."""
-        findings = Findings()
-        settings = Settings(findings)
-        settings.load(variables, self.given(*(each.name for each in variables)))
-        if findings.blockers:
-            raise AnsibleActionFail(" ".join(blocker.message for blocker in findings.blockers))
-        return settings
+        return Settings.read(variables, self.given(*(each.name for each in variables)), AnsibleActionFail)
 
     def variables_of(self, host: str) -> Variables:
         """Not templated, since they hold logs and other text that may look like Jinja."""

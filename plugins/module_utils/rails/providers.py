@@ -35,4 +35,8 @@ def why_too_old(survey: Survey, rails: Iterable[PciDevice], release: int | None)
     return None
 
 
+def refusal(reason: str) -> str:
+    return f"The rails cannot register GPU memory by DMA-BUF: {reason}."
+
+
 FIX = "Upgrade to a distribution with a later rdma-core, or install the NIC vendor's own driver and library."

@@ -35,9 +35,8 @@ _FIXES = {
 
 def check(host: Host) -> Check:
     survey = host.survey
-    stated = host.named_rails or host.wanted.get("expect.rails")
-    few = ec2.too_few_efas(survey.system.instance_type, len(efas_among(survey.nics)))
-    warnings = [few if survey.pci_readable and not stated else None]
+    few = ec2.too_few_efas(survey.system.instance_type, len(efas_among(survey.nics)), host.wanted.get("expect", {}))
+    warnings = [few if survey.pci_readable else None]
     rails = [rail for rail in host.rails if rail.kind is EFA]
     if not rails:
         return replace(skipped(ID, "No rail is an EFA."), warning=warnings[0])

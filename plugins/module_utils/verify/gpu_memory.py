@@ -130,7 +130,7 @@ def rdma_path(host: Host) -> Check:
 
 def _without_path(host: Host, summary: str, evidence: str) -> Check:
     if (old := _old_rdma_core(host)) and old == why_no_dmabuf(host):
-        summary = f"The rails cannot register GPU memory by DMA-BUF: {old}."
+        summary = providers.refusal(old)
         return failed("rdma_path", summary, cause="rdma_core_too_old", fix=providers.FIX, evidence=evidence)
     if host.kind.without_path and host.driver_flavor == "proprietary":
         fix = host.kind.without_path

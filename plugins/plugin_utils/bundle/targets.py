@@ -14,7 +14,6 @@ from ...module_utils.capture.unpack import opened
 from ...module_utils.model.host import Boot, Survey, System
 from ...module_utils.survey.host import survey
 from ..inputs import values
-from ..inputs.findings import Findings
 from ..inputs.variables import Settings, Variable, optional
 from ..plan.catalog.pci_ids import GRACE_ATTACHED, among
 from ..plan.hardware import TARGET_GPU
@@ -64,17 +63,9 @@ class Target:
     given: Mapping[str, Any]
 
 
-def settings_of(variables: tuple[Variable[Any], ...], given: Mapping[str, Any]) -> Settings:
-    settings = Settings(findings := Findings())
-    settings.load(variables, given)
-    if findings.blockers:
-        raise HostError(" ".join(each.message for each in findings.blockers))
-    return settings
-
-
 def described(given: Mapping[str, Any]) -> Survey | None:
     """A fresh host, if the variables describe one."""
-    settings = settings_of((*VARIABLES, TARGET_GPU), given)
+    settings = Settings.read((*VARIABLES, TARGET_GPU), given, HostError)
     if not (system := settings[OS]):
         if named := [each.name for each in (ARCH, KERNEL) if settings.named(each)]:
             raise HostError(f"{named[0]} describes a host that is not contacted, which needs {OS.name} too.")

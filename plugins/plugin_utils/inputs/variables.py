@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar, cast
 
@@ -53,6 +53,17 @@ class Settings:
         self._typed: dict[str, Any] = {}
         self._shared: set[str] = set()
         self.unread: set[str] = set()
+
+    @classmethod
+    def read(
+        cls, variables: Iterable[Variable[Any]], given: Mapping[str, Any], error: Callable[[str], Exception]
+    ) -> Settings:
+        """For a task that makes no plan. It raises `error` with every value that is bad."""
+        settings = cls(findings := Findings())
+        settings.load(variables, given)
+        if findings.blockers:
+            raise error(" ".join(blocker.message for blocker in findings.blockers))
+        return settings
 
     def load(self, variables: Iterable[Variable[Any]], given: Mapping[str, Any], *roles: str) -> None:
         for variable in variables:

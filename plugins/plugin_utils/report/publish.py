@@ -9,7 +9,6 @@ from typing import Any
 from ansible.errors import AnsibleActionFail
 
 from ...module_utils.results import acceptance
-from ..inputs.findings import Findings
 from ..inputs.variables import FAIL_ON, Settings
 from ..screen import show
 from . import files, record, stored, terminal
@@ -68,11 +67,7 @@ def _not_accepted(report: Report) -> dict[str, str]:
 
 def statuses_to_fail(given: Any) -> tuple[str, ...] | None:
     """None if the user names none."""
-    findings = Findings()
-    settings = Settings(findings)
-    settings.load([FAIL_ON], {FAIL_ON.name: given})
-    if findings.blockers:
-        raise AnsibleActionFail(findings.blockers[0].message)
+    settings = Settings.read([FAIL_ON], {FAIL_ON.name: given}, AnsibleActionFail)
     return settings[FAIL_ON] if settings.named(FAIL_ON) else None
 
 

@@ -104,11 +104,10 @@ def _reboot_reasons(ctx: Context) -> list[str]:
 
 
 def _warn_of_too_few(ctx: Context) -> None:
-    survey, stated = ctx.survey, expectations.plan(ctx.settings)
-    count = len(efas_among(survey.nics))
-    message = ec2.too_few_efas(survey.system.instance_type, count)
+    count = len(efas_among(ctx.survey.nics))
+    message = ec2.too_few_efas(ctx.survey.system.instance_type, count, expectations.plan(ctx.settings))
     # With none at all, the warning no_rdma_nic says so.
-    if message and count and not (ctx.hardware.image or stated["rails"] or stated["rdma_devices"]):
+    if message and count and not ctx.hardware.image:
         ctx.findings.warn("too_few_efas", message)
 
 

@@ -88,10 +88,7 @@ def _for_efas(host: Host, driver: Driver, no_dmabuf: str | None, ofed: bool) -> 
 def _check_rdma_core(host: Host) -> None:
     release = host.survey.software.rdma_core or host.platform.rdma_core
     if reason := providers.why_too_old(host.survey, host.hardware.rails, release):
-        message = (
-            f"The rails cannot register GPU memory by DMA-BUF: {reason}. {providers.FIX} "
-            f"Or set {PATH.name}=none to set up only the GPU side."
-        )
+        message = f"{providers.refusal(reason)} {providers.FIX} Or set {PATH.name}=none to set up only the GPU side."
         host.findings.block("rdma_core_too_old", message, *_ROLES)
 
 
