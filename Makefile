@@ -33,7 +33,7 @@ help: ## List the targets
 demo: $(VENV) ## Run site.yml on a new lab host and show the result
 	python -m tests.lab.demo
 
-# Each of the last four leaves a core idle for most of its time, and only one of them takes the lab.
+# The targets in the recipe run two at a time: each leaves a core idle for most of its time, and only test-host takes the lab.
 test: lint-python test-unit test-fleet ## What CI runs: the linters, unit and rollout tests, and the cluster and host scenarios
 	$(MAKE) --jobs=2 --output-sync SIDE_BY_SIDE=1 test-host lint-ansible sanity test-cluster
 

@@ -23,7 +23,8 @@ _ETHERNET = {"rx_crc_errors_phy": "rx_crc_errors", "rx_symbol_err_phy": "symbol_
 _JUDGED = {*_FAILS_ABOVE, *WARNS_ABOVE, *_ETHERNET}
 _FIX = "Clean and reseat that cable at both ends, or replace it and its transceivers. Then run the test again."
 _UNASKED = (
-    f"Reading them needs infiniband-diags, a subnet manager and any management key. {SPINES.name}=false leaves it out."
+    f"Reading them needs infiniband-diags, a subnet manager and any management key. {SPINES.name}=false leaves them "
+    "out, but accept.yml then accepts no host."
 )
 
 Weight = Literal["fails", "unknown", "warns"]

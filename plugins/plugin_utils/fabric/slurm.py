@@ -111,7 +111,7 @@ def _tiers(branches: list[Branch], switches: Switches, names: Iterator[str]) -> 
             return
         branches = []
         for children, reach in groups:
-            # The names never run out.
+            # `names` is endless, so the default of `next` is never used.
             branches.append((next(names, "") if len(children) > 1 else children[0], reach))
             if len(children) > 1:
                 yield _parent(branches[-1][0], children)

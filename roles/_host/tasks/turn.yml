@@ -16,7 +16,8 @@
       ansible.builtin.include_tasks: drain.yml
       when: __rollout_turn == 'drained'
 
-    # Outside the block below, whose condition the included tasks would inherit. A reset of the connection takes none.
+    # This is outside the block below, whose condition the included tasks would inherit. One of them is
+    # `meta: reset_connection`, which supports no condition.
     - name: Replace what is in use
       ansible.builtin.include_tasks: replace.yml
       when: __rollout_draining is not defined and gpudirect_plan.rollout.replaces | length > 0
