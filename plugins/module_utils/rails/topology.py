@@ -15,9 +15,9 @@ from ..model.host import Survey
 from ..model.rail_kinds import INFINIBAND, RailKind
 from ..network import files
 from . import rail_choice
+from .candidates import CandidatePort, Card, Distance, Function
 from .pcie import SWITCHED, data_direct, limits, path_class, rank, shared_bridges
 from .protected import front_cards, protected_cards
-from .rail_choice import Card, Distance, Function
 
 
 @dataclass(frozen=True)
@@ -266,7 +266,7 @@ def _cards(survey: Survey, named: Sequence[str], spared: Collection[str]) -> lis
     for nic in rail_nics(survey, named):
         if nic.rdma_devices or not bonded_with(nic, survey.nics):
             own = [
-                rail_choice.CandidatePort(name, port, _is_cabled(port), f"{name}:{port.number}" in listed)
+                CandidatePort(name, port, _is_cabled(port), f"{name}:{port.number}" in listed)
                 for name, port in ports(survey, nic, named)
             ]
             # A function may have a second device, which only manages the planes of the first.
