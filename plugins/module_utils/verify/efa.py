@@ -9,7 +9,7 @@ from ..hardware import ec2
 from ..hardware.rdma import DEVICES
 from ..model.rail_kinds import EFA, efas_among
 from ..rails.topology import Rail
-from ..results.checks import Check, skipped
+from ..results.checks import Check, failed, skipped
 from ..survey import versions
 from .gpu_memory import why_no_rdma
 from .host import Host
@@ -31,6 +31,10 @@ _TRAFFIC = {
 _FIXES = {
     "efa_not_answering": "Reboot the instance. If that recurs, stop it and start it, which moves it to another server."
 }
+_GET_PLUGIN = (
+    "AWS's installer brings it: run site.yml with efa_enabled=true. If your jobs bring a plugin of their own, set "
+    "efa_enabled=false."
+)
 
 
 def check(host: Host) -> Check:
@@ -45,7 +49,11 @@ def check(host: Host) -> Check:
     result = verdict(ID, signs, _FIXES, f"{subject} no fault.")
     if not any(_counter(host, rail, _TIMEOUTS) is not None for rail in rails):
         result = replace(result, status="skip", summary="No EFA shows its counters.")
-    warnings += [_without_plugin(host), result.warning]
+    if (missing := _without_plugin(host)) and result.status != "fail" and _gets_plugin(host):
+        result = replace(failed(ID, missing, cause="nccl_without_efa", fix=_GET_PLUGIN), warning=result.warning)
+    elif missing:
+        warnings.append(f"{missing} {_GET_PLUGIN}")
+    warnings.append(result.warning)
     return replace(result, warning=" ".join(filter(None, warnings)) or None)
 
 
@@ -85,5 +93,10 @@ def _without_plugin(host: Host) -> str | None:
         return None
     return (
         "NCCL is installed, but aws-ofi-nccl is in none of its usual places. Without that plugin NCCL silently uses "
-        "TCP. AWS's installer brings it: run site.yml with efa_enabled=true."
+        "TCP."
     )
+
+
+def _gets_plugin(host: Host) -> bool:
+    """Whether the variables ask for NCCL, and leave its plugin to us. Others may keep theirs anywhere."""
+    return host.wanted.holds("efa") and any(map(host.wanted.holds, ("nccl_library", "nccl_tests")))

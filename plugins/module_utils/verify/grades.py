@@ -20,6 +20,7 @@ _BY_CAUSE: dict[str, Grade] = {
     "cuda_toolkit_missing": "notice",
     "driver_not_as_planned": "notice",
     "kernel_args_not_applied": "notice",
+    "nccl_without_efa": "notice",
     "nccl_wrong_build": "notice",
     "nic_firmware_not_as_planned": "notice",
     "peer_mapping_not_as_planned": "notice",

@@ -154,7 +154,7 @@ class Host:
         return {gpu for gpu, (_uuid, _version, mig) in self.listing.rows.items() if mig == "Enabled"}
 
     def for_cuda(self, gpu: str) -> str:
-        """The GPU's UUID. One that nvidia-smi does not list gets a wrong one, so that CUDA itself says what is wrong."""
+        """The GPU's UUID. One that nvidia-smi does not list gets a made-up one, for CUDA to name the fault."""
         return self.uuids.get(gpu, "none")
 
     def has_program(self, name: str) -> bool:

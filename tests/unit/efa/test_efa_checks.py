@@ -1,7 +1,10 @@
 """The checks that only read, on the gallery's instances. Those that fail a host are in the gallery itself."""
 
+from dataclasses import replace
+
 import pytest
-from ansible_collections.gpudirect.rdma.plugins.module_utils.verify import readings
+from ansible_collections.gpudirect.rdma.plugins.module_utils.verify import efa, readings
+from ansible_collections.gpudirect.rdma.plugins.module_utils.verify.wanted import Wanted
 
 from tests.unit.gallery.catalog import DESIGNS
 from tests.unit.gallery.looking import look
@@ -88,6 +91,19 @@ def test_nccl_without_the_plugin_is_warned_of_tcp(tmp_path):
     assert "efa" not in said(look(machine, tmp_path))
     machine.efa_software = "kernel"
     assert "silently uses TCP" in said(look(machine, tmp_path))["efa"]
+
+
+@pytest.mark.parametrize(
+    ("software", "variables", "cause"),
+    [("kernel", {}, "nccl_without_efa"), ("kernel", {"efa_enabled": False}, None), (None, {}, None)],
+)
+def test_nccl_that_the_variables_ask_for_fails_without_the_plugin(software, variables, cause, tmp_path):
+    machine = DESIGNS["aws-p4d"]()
+    machine.files[DPKG] = installed("libnccl2", "2.28.3-1+cuda13.0")
+    machine.efa_software = software or machine.efa_software
+    seen = look(machine, tmp_path, nccl_install=True, **variables)
+    assert not seen.failures, "The run that is about to install the plugin must not fail first."
+    assert efa.check(replace(seen.host, wanted=Wanted(seen.plan, strict=True))).cause == cause
 
 
 @pytest.mark.parametrize(

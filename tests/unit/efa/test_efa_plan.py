@@ -53,6 +53,10 @@ def test_a_plain_image_gets_the_pinned_installer_before_an_open_driver_and_no_of
         ({"minimal": True, "release": "1.51.0"}, {"efa_enabled": "yes"}, "1.51.0"),
         (None, {}, None),
         (None, {"efa_enabled": True}, "1.50.0"),
+        ({}, {"nccl_install": True}, None),
+        ({"minimal": True}, {"nccl_install": True}, "1.50.0"),
+        (None, {"nccl_install": True}, "1.50.0"),
+        (None, {"nccl_install": True, "efa_enabled": False}, None),
         (None, {"efa_version": "1.47.0", "efa_enabled": False}, None),
     ],
 )

@@ -114,8 +114,8 @@ def _warn_of_too_few(ctx: Context) -> None:
 COMPONENT = Component(
     plan,
     (VERSION, URL, FINGERPRINTS),
-    unset="Unset, it does where the rails are EFAs, and runs AWS's installer unless the host works without it. "
-    "V(true) runs it on any such host that lacks NCCL's plugin.",
+    unset="Unset, it does where the rails are EFAs, and runs AWS's installer unless the host works without it and "
+    "gets no NCCL from this collection. V(true) runs it on any such host that lacks NCCL's plugin.",
     needs=("dkms", "rdma_core"),
     version=Version("efa", VERSION),
 )

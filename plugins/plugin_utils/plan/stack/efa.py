@@ -18,6 +18,7 @@ from ..context import KEEP, Context, Host
 from . import installed
 
 ROLE = "efa"
+_NCCL_ROLES = ("nccl_library", "nccl_tests")
 
 
 @values.reads("a release of AWS's EFA installer")
@@ -45,12 +46,19 @@ def installer_is_due(host: Host) -> bool:
         return False
     software = host.survey.software.efa
     if not software.installer:
-        return is_asked(host) or not _works_without_it(host)
+        return is_asked(host) or _nccl_lacks_plugin(host) or not _works_without_it(host)
     older = version_order.compare(software.installer, host.settings[VERSION]) < 0
     if older and (host.settings.named(VERSION) or not host.settings[KEEP]):
         return True
     # Early releases lack the plugin, and a run with --minimal leaves out both that and MPI.
-    return host.enabled(ROLE, default=False) and not software.nccl_plugin and (older or not software.mpi)
+    asked = host.enabled(ROLE, default=False) and not software.nccl_plugin
+    return (asked or _nccl_lacks_plugin(host)) and (older or not software.mpi)
+
+
+def _nccl_lacks_plugin(host: Host) -> bool:
+    """Whether the variables ask for NCCL on the host itself, where it would silently use TCP."""
+    asked = any(host.enabled(role, default=False) for role in _NCCL_ROLES)
+    return asked and not host.survey.software.efa.nccl_plugin
 
 
 def release(host: Host) -> str:
