@@ -7,7 +7,7 @@ argument_specs:
     options:
       efa_enabled:
         description: Whether the role runs. Unset, it does where the rails are EFAs, and runs AWS's installer unless the host
-          works without it. V(true) runs it on any such host that lacks NCCL's plugin.
+          works without it and gets no NCCL from this collection. V(true) runs it on any such host that lacks NCCL's plugin.
         type: raw
       efa_version:
         description: The release of AWS's EFA installer. Unset, a host keeps the one that it has.
