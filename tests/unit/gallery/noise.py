@@ -2,7 +2,8 @@
 
 from ipaddress import IPv4Interface
 
-from tests.unit.gallery.faults import log_blocked_dma, log_xid
+from tests.unit.gallery.faults.gpus import log_xid
+from tests.unit.gallery.faults.rails import log_blocked_dma
 from tests.unit.gallery.machine import ETH, IB, ISOLATING, Device, Interface, Link, Nic, Port
 from tests.unit.gallery.parts import CX6_DX, CX6_LX, XEON5, card, eth, ib, other, root
 

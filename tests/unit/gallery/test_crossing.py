@@ -8,7 +8,8 @@ import pytest
 from ansible_collections.gpudirect.rdma.plugins.module_utils.verify.grades import breaks_jobs
 
 from tests.unit.gallery.catalog import DESIGNS
-from tests.unit.gallery.faults import FAULTS, function_of
+from tests.unit.gallery.faults import FAULTS
+from tests.unit.gallery.faults.kinds import function_of
 from tests.unit.gallery.looking import look
 from tests.unit.gallery.machine import Machine
 from tests.unit.gallery.noise import NOISE
