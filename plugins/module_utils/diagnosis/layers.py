@@ -190,7 +190,7 @@ _SUBJECTS = {
     "nccl": r"nccl",
     "container": r"nvidia-c(?:ontainer|tk)|\bcdi\b",
     "operator": r"(?:gpu|network)[- ]operator|clusterpolicy|device.?plugin|nvidia\.com/"
-    r"|validat(?:or|ing)|multus|sriov|mofed",
+    r"|validat(?:or|ing)|multus|sriov|mofed|controllergroup\W+(?:mellanox|nvidia)\.com",
     "nic": r"\bmlx[45]_core|mellanox|connectx|bluefield|rshim|mlxconfig|mstflint|openibd",
     "rdma_device": r"rdma|infiniband|\broce|verbs|\bmlx[45]|\bib_\w|\bhca\b|ofed|opensm",
     "cuda": r"cuda|cublas|cudnn|\bcu(?:init|mem|ctx|device)",

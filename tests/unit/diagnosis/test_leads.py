@@ -39,6 +39,7 @@ def causes(log):
         ("[ 8.1] infiniband efa_0: Failed to process command ALLOC_PD (opcode 14) err -12", "rdma_device"),
         ("[ 8.1] mlx5_bond_0/1: QP 51291 error: local length error (0x8e 0x0 0x0)", "network"),
         ('time="2027-01-04T10:00:00Z" level=error msg="error validating cuda workload: gave up"', "operator"),
+        ('2027-01-04T10:00:00Z ERROR Failed to update CR status {"controllerGroup": "mellanox.com"}', "operator"),
     ],
 )
 def test_an_unknown_error_is_a_lead_in_its_layer_whatever_harmless_lines_precede_it(line, layer):

@@ -103,12 +103,24 @@ SIGNATURES = (
         explains=("fabric_manager_not_running",),
     ),
     Signature(
+        "fabric_manager_finds_no_bridge",
+        "Fabric Manager cannot find the ConnectX bridge through which it reaches NVLink 5 switches",
+        "Install infiniband-diags, run `modprobe -a mlx5_ib ib_umad`, and restart nvidia-fabricmanager.service. "
+        "`ibstat` must list the bridge's ports.",
+        under_operator="Run `modprobe -a mlx5_ib ib_umad` on the node, list both modules in /etc/modules-load.d, and "
+        "delete the node's driver pod.",
+        certain=("Please install ibstat",),
+        likely=("No devices found in /sys/class/infiniband within",),
+        confirm="Only a board with B200 or later GPUs has that bridge. In a virtual machine, pass it through.",
+        explains=("fabric_manager_not_running", "fabric_manager_finds_no_nvswitch"),
+    ),
+    Signature(
         "nvlsm_not_running",
         "Fabric Manager needs nvlsm, the subnet manager for NVLink 5",
         "Install the package nvlsm, load ib_umad, and restart nvidia-fabricmanager.service, which starts it.",
         on_host="site.yml does that.",
         under_operator="Use a newer driver image, which has nvlsm.",
-        certain=("nvlsm does not exist",),
+        certain=("nvlsm does not exist", "Please install nvlsm"),
         explains=("fabric_manager_not_running",),
     ),
     Signature(

@@ -43,6 +43,10 @@ rdma_wrong_partition:
   - "ib_iface.c:912  UCX  ERROR unable to find specified pkey 0x2 on mlx5_0:1/IB"
 nvlsm_not_running:
   - "/opt/nvidia/nvlsm/sbin/nvlsm does not exist. Please install the nvlsm package"
+  - "nvlsm command not found! Please install nvlsm."
+fabric_manager_finds_no_bridge:
+  - "ibstat command not found! Please install ibstat."
+  - "nvidia-fabricmanager-start.sh[9]: No devices found in /sys/class/infiniband within 60 seconds"
 ranks_share_a_gpu:
   - "NCCL WARN Duplicate GPU detected : rank 0 and rank 1 both on CUDA device 1000"
 operator_cannot_link_devices:
