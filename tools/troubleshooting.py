@@ -1,4 +1,4 @@
-"""Writes docs/troubleshooting.md from the signature table, the leads and causes.yml."""
+"""Writes docs/troubleshooting.md from the signature table, the leads, causes.yml and blockers.yml."""
 
 from __future__ import annotations
 
@@ -17,16 +17,17 @@ from ansible_collections.gpudirect.rdma.plugins.module_utils.diagnosis.signature
 PAGE = ROOT / "docs/troubleshooting.md"
 _MESSAGES_SHOWN = 4
 OF_CHECKS: dict[str, dict[str, str]] = yaml.safe_load(Path(__file__).with_name("causes.yml").read_text())
+BLOCKERS: dict[str, dict[str, str]] = yaml.safe_load(Path(__file__).with_name("blockers.yml").read_text())
 
 _INTRODUCTION = """\
-<!-- Written by tools/troubleshooting.py from plugins/module_utils/diagnosis/ and tools/causes.yml. Edit those. -->
+<!-- Written by tools/troubleshooting.py from plugins/module_utils/diagnosis/ and tools/*.yml. Edit those. -->
 # Troubleshooting
 
 On a host that you can reach, run `verify.yml`, which runs every check in one pass. For a saved log, run:
 
     ansible-playbook gpudirect.rdma.diagnose -e gpudirect_log=dmesg.txt
 
-Both name a cause, which you can search this page for. It has three parts:
+Both name a cause, which you can search this page for. It has four parts:
 
 - [Causes that a log shows](#causes-that-a-log-shows), each with some of its messages. In those, `*` and `...` stand for
   what varies.
@@ -34,9 +35,8 @@ Both name a cause, which you can search this page for. It has three parts:
   does not know.
 - [Causes that a check or a step finds](#causes-that-a-check-or-a-step-finds). The run's own message names the part, and
   has a fix for that host.
-
-A plan that refuses a host fails the check `plan`, with the blocker's id as its cause. A blocker's message always says
-what to change, so those are not listed here.
+- [Blockers](#blockers), for which a plan refuses a host or a cluster before its first change. That fails the check
+  `plan`, with the blocker as its cause. The blocker's own message names the variable to change.
 """
 
 
@@ -46,9 +46,12 @@ def page() -> str:
         sections += [f"### {topic}\n", *("\n".join(_section(signature)) for signature in signatures)]
     advice = {leads.PREFIX + name: f"{leads.title(name)}. {layer.advice}" for name, layer in layers.LAYERS.items()}
     sections += ["## Leads\n", _table("Lead", advice), "## Causes that a check or a step finds\n"]
-    for topic, causes in OF_CHECKS.items():
-        sections += [f"### {topic}\n", _table("Cause", causes)]
-    return "\n".join(sections)
+    return "\n".join([*sections, *_tables(OF_CHECKS), "## Blockers\n", *_tables(BLOCKERS)])
+
+
+def _tables(topics: Mapping[str, Mapping[str, str]]) -> Iterator[str]:
+    for topic, causes in topics.items():
+        yield from (f"### {topic}\n", _table("Cause", causes))
 
 
 def _table(heading: str, entries: Mapping[str, str]) -> str:
