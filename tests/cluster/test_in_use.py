@@ -50,7 +50,8 @@ def test_a_cluster_that_others_set_up_is_adopted_unchanged_and_not_removed(world
     driver = {"image": "doca-driver", "version": "doca3.4.0-26.04-0.8.6.0-0"}
     spec = {"global": {"repository": "mirror.example.com"}, "ofedDriver": driver}
     world.add({"kind": "NicClusterPolicy", "metadata": {"name": "nic-cluster-policy"}, "spec": spec})
-    until(lambda: {"mofed-gpu0", "nvidia-mig-manager-gpu0"} <= pods(world).keys(), "the operators' pods")
+    # The validator is the last pod that the GPU Operator makes.
+    until(lambda: {"mofed-gpu0", "nvidia-cuda-validator-gpu0"} <= pods(world).keys(), "the operators' pods")
     world.add(objects.job("train", "gpu0"))
     before = pods(world)
 
