@@ -95,3 +95,18 @@ def test_a_node_that_the_operator_manages_is_told_to_run_no_playbook_for_hosts()
     line = "modprobe: ERROR: could not insert 'nvidia_peermem': Invalid argument"
     on_host, in_pod = (findings_of(log, "")[0]["fix"] for log in (line, f"[pod/nvidia-driver-daemonset-x] {line}"))
     assert ("site.yml" in on_host, "site.yml" in in_pod, "driver's pod" in in_pod) == (True, False, True)
+
+
+@pytest.mark.parametrize(
+    ("following", "found"),
+    [
+        ("", ["verbs_library_mismatch"]),
+        ("IB device bnxt_re0 not found", ["verbs_library_mismatch"]),
+        ("n1:7:9 [0] NCCL INFO Using network IB", []),
+        (" local address: LID 0000 QPN 0x0011 PSN 0x1", []),
+        ("Port number 1 state is Down", ["rdma_port_down"]),
+    ],
+)
+def test_a_provider_that_does_not_fit_one_device_is_no_cause_for_a_job_on_another(following, found):
+    warning = "libibverbs: Warning: Driver bnxt_re does not support the kernel ABI of 6 (supports 1 to 1) for device x"
+    assert causes(f"{warning}\n{following}\n") == found

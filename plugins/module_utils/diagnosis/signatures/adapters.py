@@ -8,6 +8,18 @@ _NO_PROVIDER = "no userspace device-specific driver found"
 _MLX5_PROVIDER_MISSING = "couldn't load driver '{lib|}mlx5*"
 # NCCL tries its own verbs code even where a plugin, such as EFA's, carries the traffic.
 _NETWORK_IN_USE = ("Using network {IB*|gIB|AWS Libfabric|Libfabric|OFI|FasTrak|GPUDirectTCPX*|UCX*}",)
+_NO_DEVICE = (
+    "No IB devices found",
+    "IB device * {not|wasn't} found",
+    "Failed to get IB devices list",
+    "Fatal: no RDMA devices found",
+    "0 HCAs found",
+    "Unable to find the Infiniband/RoCE device",
+    "Did not detect devices",
+    "NET/IB : Unable to open device",
+)
+# Every verbs program prints this for any such device of the host, whichever device it goes on to use.
+_WRONG_ABI = "Driver * does not support the kernel ABI of"
 
 SIGNATURES = (
     Signature(
@@ -33,16 +45,7 @@ SIGNATURES = (
         in_container="Give the container the RDMA devices: --device=/dev/infiniband in Docker, or a request for an "
         "RDMA resource in a pod. Install rdma-core with its providers in the image. The host must have loaded mlx5_ib "
         "and ib_uverbs.",
-        certain=(
-            "No IB devices found",
-            "IB device * {not|wasn't} found",
-            "Failed to get IB devices list",
-            "Fatal: no RDMA devices found",
-            "0 HCAs found",
-            "Unable to find the Infiniband/RoCE device",
-            "Did not detect devices",
-            "NET/IB : Unable to open device",
-        ),
+        certain=_NO_DEVICE,
         likely=(
             "Call to ibv_{open_device|get_device_list} failed",
             "ibv_open_device(*) failed",
@@ -161,9 +164,14 @@ SIGNATURES = (
         "The program was built for another verbs library",
         "Use one rdma-core where the job runs, with providers that match the kernel's driver, and a UCX, libfabric or "
         "MPI that was built for that verbs library. `ldd` shows which libibverbs a program loads.",
-        certain=("version '{IBVERBS|MLX5|EFA}_*' not found", "Driver * does not support the kernel ABI of"),
+        certain=(
+            "version '{IBVERBS|MLX5|EFA}_*' not found",
+            When(_WRONG_ABI, beside=(*_NO_DEVICE, "NET/IB : No device found")),
+        ),
         likely=("ibv_exp_query_device(*) returned {38|95}", "undefined symbol: {ibv|mlx5dv|efadv}_*"),
-        confirm="Only the libraries of MLNX_OFED 4 have the ibv_exp calls, and an old rdma-core lacks the newer calls.",
+        warnings=(When(_WRONG_ABI, unless=(*_NETWORK_IN_USE, "local address: LID")),),
+        confirm="Only the libraries of MLNX_OFED 4 have the ibv_exp calls, and an old rdma-core lacks the newer calls. "
+        "A warning of the kernel's ABI matters only if the job needs the device that it names.",
         explains=("no_rdma_device",),
     ),
 )
