@@ -85,7 +85,7 @@ def measured(
     """Complete the transfers of some `orders` from the outputs of their clients and servers. `seen` is for signs.py."""
     done = [_read(rebuild(Transfer, each), sent.get(key), heard.get(key)) for key, each in given["transfers"].items()]
     # Where no switch joins the rails, the transfers between them time out, and the ports count that as loss.
-    misleading = "loss" if any(each.across and each.gbps is None for each in done) else None
+    misleading = "loss" if any(each.across and not each.gbps for each in done) else None
     return [
         replace(each, signs=[sign for sign in signs.read(each, seen or {}) if sign.kind != misleading]) for each in done
     ]
@@ -148,7 +148,8 @@ def _read(transfer: Transfer, sent: str | None, heard: str | None) -> Transfer:
         lost = serving if heard is None else calling
         return replace(transfer, cause="fabric_unreachable", evidence=f"{lost.host} gave no result.")
     client, server = parse(sent), parse(heard)
-    if not client["ok"]:
+    # A table that shows a rate of 0 has come from a run in which everything was set up.
+    if not client["ok"] and (client["errors"] or server["errors"] or client["gbps"] != 0):
         # The server's own complaint comes first: the client then only says that it lost its partner.
         outputs = [heard, sent] if server["errors"] else [sent]
         found = [explain(HostError("", output=output)) for output in outputs]

@@ -189,7 +189,7 @@ def _failure(check: str, node: Node, found: list[Fault]) -> Check:
     shown = [each for fault in found for each in fault.transfers]
     headline, cause, fix = _SLOW[found[0].kind]
     broken = [each for each in shown if each.gbps is None]
-    if not any(each.gbps for each in found[0].transfers):
+    if all(each.gbps is None for each in found[0].transfers):
         headline = "No data moved" if check == NETWORK else "Host memory works, but GPU memory does not"
         named = next((each.cause for each in found[0].transfers if each.cause), None)
         cause = named or ("fabric_unreachable" if check == NETWORK else "gpu_memory_not_registrable")
@@ -213,5 +213,6 @@ def _failure(check: str, node: Node, found: list[Fault]) -> Check:
 def _describe(fault: Fault) -> str:
     peers = " and ".join(sorted({each.ends(fault.direction)[1].host for each in fault.transfers}))
     route = f"{fault.rail} {'to' if fault.direction == 'send' else 'from'} {peers}"
-    best = max(each.gbps or 0 for each in fault.transfers)
-    return f"{route}, {best:g} Gb/s against a pass mark of {fault.floor_gbps:.4g}" if best else route
+    if not (rates := [each.gbps for each in fault.transfers if each.gbps is not None]):
+        return route
+    return f"{route}, {max(rates):g} Gb/s against a pass mark of {fault.floor_gbps:.4g}"

@@ -168,3 +168,11 @@ def test_published_output_is_judged(test_data):
     )
     control, gpu, *_rest = legs.measured(orders, {"1000": good, "1001": ""}, {"1000": good, "1001": bad})
     assert (control.gbps, gpu.cause) == (98.01, "gpu_memory_not_registrable")
+
+
+@pytest.mark.parametrize(("on_gpu", "cause"), [({True}, "gpudirect_slow"), ({True, False}, "network_slow")])
+@pytest.mark.parametrize("gbps", [0, 0.004])
+def test_a_run_that_was_set_up_and_shows_a_rate_of_0_is_slow(gbps, on_gpu, cause):
+    results = play(fleet(4), lambda end, _direction: gbps if end.host == "n1" and end.on_gpu in on_gpu else 390)
+    assert causes(results) == {"n1": [cause]}
+    assert any(", 0 Gb/s against a pass mark of" in check.summary for check in results["n1"])
