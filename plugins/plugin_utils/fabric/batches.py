@@ -28,7 +28,8 @@ def of_rails(sender: Node, receiver: Node, round_: int, *, back: bool) -> Batche
     retested = {(each.sender, each.receiver) for each in retests}
     batches = [batch for batch in batches if len(batch) > 1 or (batch[0].sender, batch[0].receiver) not in retested]
     batches += [[each] for each in retests]
-    if sender.crosses_rails and receiver.crosses_rails and not back and sender.name != receiver.name:
+    first_meeting = not back and receiver.name not in (sender.name, *sender.partners)
+    if sender.crosses_rails and receiver.crosses_rails and first_meeting:
         batches += _across(ACROSS_RAILS, list(_shifted(matched)), sender, receiver, round_)
     return batches
 

@@ -115,3 +115,15 @@ def test_one_leaf_and_one_rail_have_no_spine_and_the_user_can_leave_it_out():
     assert play(hosts(2, per_leaf=2, rails=1)).checks()["n0"]["fabric_spines"].applies is False
     off = play(hosts(4, per_leaf=2, spines=False, crosses_rails=False))
     assert ([steps for _round, steps in off.rounds], off.troubles()["n0"]) == ([4], ["skip"])
+
+
+def test_a_pair_that_meets_again_for_a_retest_crosses_its_rails_once():
+    def rate(transfer, _batch, _ends):
+        return 1 if transfer.sender.on_gpu and transfer.sender.host == "n0" else 390
+
+    played = play(hosts(2), rate)
+    assert len(played.rounds) > 1
+    assert [(each.port, each.peer_port) for node in played.nodes for each in node.crossings] == [
+        ("mlx5_0:1", "mlx5_1:1"),
+        ("mlx5_1:1", "mlx5_0:1"),
+    ]
