@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
 from dataclasses import replace
 
 from ..base.tree import Tree
@@ -37,9 +36,9 @@ def installer_version(tree: Tree) -> str | None:
     return found[1] if found else None
 
 
-def too_few_efas(instance: str | None, count: int, expect: Mapping[str, object]) -> str | None:
-    """A user may launch with fewer on purpose, so this is a warning. `expect` is what the user says the host has."""
-    if count >= (most := _EFA_COUNTS.get(instance or "", 0)) or expect.get("rails") or expect.get("rdma_devices"):
+def too_few_efas(instance: str | None, count: int, *stated: object) -> str | None:
+    """A user may launch with fewer on purpose, so this is a warning. `stated` are the variables that say so."""
+    if count >= (most := _EFA_COUNTS.get(instance or "", 0)) or any(stated):
         return None
     return (
         f"This {instance} was launched with {count} of its {most} EFAs, so jobs between instances are slower than they "

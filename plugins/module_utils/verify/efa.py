@@ -39,7 +39,8 @@ _GET_PLUGIN = (
 
 def check(host: Host) -> Check:
     survey = host.survey
-    few = ec2.too_few_efas(survey.system.instance_type, len(efas_among(survey.nics)), host.wanted.get("expect", {}))
+    count = len(efas_among(survey.nics))
+    few = ec2.too_few_efas(survey.system.instance_type, count, host.wanted.get("expect.rails"), host.named_rails)
     warnings = [few if survey.pci_readable else None]
     rails = [rail for rail in host.rails if rail.kind is EFA]
     if not rails:
@@ -99,4 +100,4 @@ def _without_plugin(host: Host) -> str | None:
 
 def _gets_plugin(host: Host) -> bool:
     """Whether the variables ask for NCCL, and leave its plugin to us. Others may keep theirs anywhere."""
-    return host.wanted.holds("efa") and any(map(host.wanted.holds, ("nccl_library", "nccl_tests")))
+    return host.wanted.holds("efa") and (host.wanted.holds("nccl_library") or host.wanted.holds("nccl_tests"))

@@ -1,5 +1,6 @@
 """The proof on EFAs, with the stand-in for libefa."""
 
+import ctypes
 import errno
 import re
 from functools import partial
@@ -9,6 +10,7 @@ from ansible_collections.gpudirect.rdma.plugins.module_utils.base.tree import Tr
 from ansible_collections.gpudirect.rdma.plugins.module_utils.loopback import srd, verbs, worker
 from ansible_collections.gpudirect.rdma.plugins.module_utils.loopback.native import Library
 from ansible_collections.gpudirect.rdma.plugins.module_utils.loopback.proof import SIZE, HostMemory
+from ansible_collections.gpudirect.rdma.plugins.module_utils.model.rail_kinds import LIBEFA
 from ansible_collections.gpudirect.rdma.plugins.module_utils.verify import loopback
 
 from tests.unit.gallery.catalog import DESIGNS
@@ -112,7 +114,8 @@ def test_an_instance_without_gpudirect_or_without_rdma_owes_no_proof(instance, p
 
 @pytest.mark.parametrize("passive", [False, True])
 def test_a_missing_libefa_is_named(instance, monkeypatch, passive):
-    monkeypatch.setattr(srd, "LIBRARY", "libdeleted.so.1")
+    load = ctypes.CDLL
+    monkeypatch.setattr(ctypes, "CDLL", lambda name, **how: load("libdeleted.so.1" if name == LIBEFA else name, **how))
     failures = [check for check in instance.examine(verify_passive=passive).values() if check.status == "fail"]
     assert {(check.cause, "ibverbs-providers" in check.fix) for check in failures} == {("rdma_library_missing", True)}
 

@@ -104,8 +104,8 @@ def _reboot_reasons(ctx: Context) -> list[str]:
 
 
 def _warn_of_too_few(ctx: Context) -> None:
-    count = len(efas_among(ctx.survey.nics))
-    message = ec2.too_few_efas(ctx.survey.system.instance_type, count, expectations.plan(ctx.settings))
+    count, stated = len(efas_among(ctx.survey.nics)), expectations.plan(ctx.settings)
+    message = ec2.too_few_efas(ctx.survey.system.instance_type, count, stated["rails"], stated["rdma_devices"])
     # With none at all, the warning no_rdma_nic says so.
     if message and count and not ctx.hardware.image:
         ctx.findings.warn("too_few_efas", message)
