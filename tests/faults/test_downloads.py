@@ -61,17 +61,20 @@ def test_a_mirror_that_is_down_then_corrupt_then_flaky(create, site):
         assert variables["gpudirect_mirror"] in run.report["reason"]
         assert state(host) == before
 
-        mirror.fault = ".deb"
-        assert site(host, **variables).report["status"] == "failed"
-        assert apt_works(host)
-
         mirror.fault = ".tar.gz"
         run = site(host, **variables)
         assert (run.report["status"], "checksum" in run.report["reason"]) == ("failed", True)
         assert read(host, "find /usr/local -name '*gdr*'") == ""
 
+        mirror.fault = ".deb"
+        assert site(host, **variables).report["status"] == "failed"
+        assert apt_works(host)
+
+        # That run fetched the archives whole, and the next must meet the flaky mirror for those too.
+        host.run("find /var/cache/gpudirect -type f -delete")
         mirror.fault, mirror.seen = "once", Counter()
         assert site(host, **variables).outcome == PENDING
+        assert {count for path, count in mirror.seen.items() if path.endswith(".tar.gz")} == {2}
 
 
 def test_everything_is_fetched_through_the_proxy(create, site):
