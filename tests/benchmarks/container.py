@@ -21,7 +21,9 @@ def measure(folder):
         assert play("site.yml").changed
         # A real host compiles each module anew.
         host.run("rm /usr/lib/python3/dist-packages/lab_bytecode.pth")
-        pings, sites = zip(*[(play("tests/benchmarks/ping.yml"), play("site.yml")) for _round in range(3)], strict=True)
+        pings, sites = zip(
+            *[(play("tests/benchmarks/plays/ping.yml"), play("site.yml")) for _round in range(3)], strict=True
+        )
     assert not any(run.changed for run in sites)
     ping, site = (min(run.seconds for run in each) for each in (pings, sites))
     yield Figure("In a container, a one-ping play: seconds", ping)

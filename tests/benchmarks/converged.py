@@ -12,7 +12,7 @@ from tests.fleet.world import Fleet, host
 
 def measure(folder):
     fleet = Fleet(folder, real_roles=True).add(node=host("converged", drifted=False))
-    shutil.copy(Path(__file__).with_name("ping.yml"), folder / "ansible_collections/gpudirect/rdma/playbooks")
+    shutil.copy(Path(__file__).parent / "plays/ping.yml", folder / "ansible_collections/gpudirect/rdma/playbooks")
 
     def seconds(playbook):
         with redirect_stdout(StringIO()):

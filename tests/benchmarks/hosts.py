@@ -60,7 +60,7 @@ def measure(folder):
         yield Figure(
             "Converged site.yml: requests to the mirror", MIRROR_SERVER.log.read_text().count("\n") - requests, 0
         )
-        playbooks = ("tests/benchmarks/ping.yml", "site.yml", "playbooks/verify.yml")
+        playbooks = ("tests/benchmarks/plays/ping.yml", "site.yml", "playbooks/verify.yml")
         rounds = [[counted(host, folder, playbook)[0].seconds for playbook in playbooks] for _ in range(3)]
         ping, site, verify = map(min, zip(*rounds, strict=True))
         yield Figure("A one-ping play: seconds", ping)

@@ -1,4 +1,5 @@
 ---
+# Ansible loads the plugin folders beside a playbook, so this one lies apart from those of the benchmarks.
 - name: The least that a play can cost
   hosts: all
   gather_facts: false
