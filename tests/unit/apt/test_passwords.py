@@ -2,6 +2,7 @@
 
 import hashlib
 import stat
+from contextlib import nullcontext
 
 import pytest
 from ansible_collections.gpudirect.rdma.plugins.module_utils.base.changes import Changes
@@ -36,6 +37,34 @@ def test_apt_gets_the_password_from_a_private_file(host, cuda):
     assert not host.apt_pinned_repo(**cuda)["changed"]
     assert "MARKER" not in str(host.apt_pinned_repo(repositories=[], exclusive=True))
     assert not any(b"MARKER" in data for data, _mode in host.snapshot().values())
+
+
+def test_a_keys_url_may_have_both_a_password_and_a_token(host, cuda):
+    assert host.apt_pinned_repo(**cuda | {"key_urls": [f"{cuda['key_urls'][0]}?token=MARKER"]})["changed"]
+    assert (readable_with_marker(host), host.updates_cleanly()) == ([], True)
+
+
+@pytest.mark.parametrize("file", ["auth.conf", "auth.conf.d/site.conf"])
+@pytest.mark.parametrize(
+    ("machine", "fits"),
+    [
+        ("{url}", True),
+        ("{url}/cuda", True),
+        ("http://127.0.0.1", True),
+        ("{url}/other", False),
+        ("http://127.0.0.1:1", False),
+        ("127.0.0.1", False),
+    ],
+)
+def test_a_url_with_a_token_gets_the_hosts_login_where_apt_would_send_it(host, mirror, key, file, machine, fits):
+    options, mirror.login = mirror.publish("cuda", key, [Deb("driver")]), b"bob:MARKER/@x"
+    entry = f"machine {machine.format(url=mirror.url)}\nlogin bob\npassword MARKER/@x\n"
+    host.write(f"etc/apt/{file}", f"machine other.test login eve password no\n{entry}").chmod(0o600)
+    # apt itself fetches the one with no token.
+    for query in ("?token=1", ""):
+        with nullcontext() if fits else pytest.raises(HostError, match=r"no signing key.*401"):
+            host.apt_pinned_repo(**options | {"key_urls": [options["key_urls"][0] + query]})
+        host.apt_pinned_repo(repositories=[], exclusive=True)
 
 
 def test_a_password_that_the_release_wrote_into_a_source_is_moved_out(host, cuda):

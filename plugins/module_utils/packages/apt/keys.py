@@ -50,4 +50,5 @@ def _read(apt: Apt, url: str) -> bytes:
     try:
         return (local_path(url) or apt.download(url)).read_bytes()
     except HostError as error:
-        raise OSError(error.message.removeprefix(f"Failed to fetch {url} ")) from error
+        # The caller names the URL.
+        raise OSError(error.message.partition(f"{url} ")[2] or error.message) from error

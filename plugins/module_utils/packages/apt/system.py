@@ -15,6 +15,7 @@ from ...base.commands import NOT_FOUND, Result, Runner
 from ...base.errors import HostError
 from ...base.secrets import hidden
 from ..downloads import Downloads
+from .logins import with_login
 
 ATTEMPTS = 3
 # For one command. A local repository is several gigabytes, and a package's script may build a driver.
@@ -118,7 +119,13 @@ class Apt:
         said = self.read("apt-config", "shell", *(word for key in keys for word in ("PROXY", key)))
         proxy = next(iter(re.findall(r"^PROXY='(.+)'$", said, re.MULTILINE)), "")
         download.use_proxy(proxy if "://" in proxy else None)
-        download.fetch(url, target)
+        download.fetch(with_login(url, self._login_files()), target)
+
+    def _login_files(self) -> list[Path]:
+        """Not from `paths`, since a trial has a folder of its own."""
+        said = self.read("apt-config", "shell", "FILE", "Dir::Etc::netrc/f", "PARTS", _PATHS["login_parts"])
+        file, parts = map(Path, re.findall(r"^\w+='(.*)'$", said, re.MULTILINE))
+        return [file, *sorted(parts.glob("*.conf"))]
 
     def download_packages(self, versions: Mapping[str, str], folder: Path) -> None:
         """Put these packages' files in `folder`, whether they are installed or not."""
