@@ -32,8 +32,8 @@ _FIXES = {
     "efa_not_answering": "Reboot the instance. If that recurs, stop it and start it, which moves it to another server."
 }
 _GET_PLUGIN = (
-    "AWS's installer brings it: run site.yml with efa_enabled=true. If your jobs bring a plugin of their own, set "
-    "efa_enabled=false."
+    "Run site.yml with efa_enabled=true, since AWS's installer brings it. If the installer has run and left none, "
+    "install aws-ofi-nccl in /opt/aws-ofi-nccl. If your jobs bring a plugin of their own, set efa_enabled=false."
 )
 
 
