@@ -55,6 +55,8 @@ def test_one_reboot_takes_fresh_hosts_to_a_passing_fabric(create, site):
     for each in run.hosts.values():
         warnings = {check["id"]: check["warning"] for check in each["checks"] if check["warning"]}
         print(each["checks"])
+        # The rails share two emulated CPUs, so one may get nothing through while the other runs.
+        assert warnings.pop("fabric", "Each rail is fast alone").startswith("Each rail is fast alone")
         # No switch joins the lab's two wires.
         assert list(warnings) == ["fabric_spines"]
         assert "2 of 2 transfers across rails moved no data" in warnings["fabric_spines"]

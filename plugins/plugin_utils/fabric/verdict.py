@@ -215,4 +215,4 @@ def _describe(fault: Fault) -> str:
     route = f"{fault.rail} {'to' if fault.direction == 'send' else 'from'} {peers}"
     if not (rates := [each.gbps for each in fault.transfers if each.gbps is not None]):
         return route
-    return f"{route}, {max(rates):g} Gb/s against a pass mark of {fault.floor_gbps:.4g}"
+    return f"{route} ({max(rates):g} Gb/s against a pass mark of {fault.floor_gbps:.4g})"

@@ -175,4 +175,4 @@ def test_published_output_is_judged(test_data):
 def test_a_run_that_was_set_up_and_shows_a_rate_of_0_is_slow(gbps, on_gpu, cause):
     results = play(fleet(4), lambda end, _direction: gbps if end.host == "n1" and end.on_gpu in on_gpu else 390)
     assert causes(results) == {"n1": [cause]}
-    assert any(", 0 Gb/s against a pass mark of" in check.summary for check in results["n1"])
+    assert any("(0 Gb/s against a pass mark of" in check.summary for check in results["n1"])

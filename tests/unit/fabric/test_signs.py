@@ -66,7 +66,7 @@ def network_check(gbps, sender=None, receiver=None, narrow=(), other=None):
         ({"narrow": ["mlx5_0:1"]}, "10.0.2.1 answers small packets, but none of 9000 bytes", "rails_mtu"),
         (
             {"sender": {"tx_prio3_bytes": 900}},
-            "pass mark of 368. Without a third",
+            "pass mark of 368). Without a third",
             "Check the cable and the switch port",
         ),
     ],
