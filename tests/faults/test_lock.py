@@ -23,6 +23,8 @@ def test_a_fresh_host_gets_exactly_the_locked_versions_or_a_blocker(create, site
     parts = [name for name in stack(first) if name.endswith("-12-9")]
     first.run(f"apt-get install -qq --allow-downgrades {' '.join(f'{name}={FIRST_UPDATE}' for name in parts)}")
     good = stack(first)
+    assert "is installed, but not loaded" in site(first, playbook="playbooks/lock.yml").output
+    first.control("boot", "--as", "vm")
     assert site(first, playbook="playbooks/lock.yml").returncode == 0
     first.control("destroy")
     lock = yaml.safe_load((tmp_path / "lock.yml").read_text())
@@ -35,8 +37,9 @@ def test_a_fresh_host_gets_exactly_the_locked_versions_or_a_blocker(create, site
     ]
 
     fresh = create()
-    # A container runs this machine's kernel, and boots its own.
-    assert site(fresh, **lock, **STAGE).outcome == ("failed", {"plan": "kernel_not_as_expected"})
+    other = lock | {"gpudirect_expect_kernel": f"{lock['gpudirect_expect_kernel']}-other"}
+    assert site(fresh, **other, **STAGE).outcome == ("failed", {"plan": "kernel_not_as_expected"})
+    # The fresh host stays a container, which runs this machine's kernel.
     del lock["gpudirect_expect_kernel"]
     gone = lock | {"cuda_toolkit_packages": lock["cuda_toolkit_packages"] | {"cuda-nvcc-12-9": "12.9.0-7"}}
     run = site(fresh, **gone, **STAGE)
