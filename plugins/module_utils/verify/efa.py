@@ -99,5 +99,5 @@ def _without_plugin(host: Host) -> str | None:
 
 
 def _gets_plugin(host: Host) -> bool:
-    """Whether the variables ask for NCCL, and leave its plugin to us. Others may keep theirs anywhere."""
+    """Whether the variables ask for NCCL, and leave its plugin to us. Another NCCL's plugin may be anywhere."""
     return host.wanted.holds("efa") and (host.wanted.holds("nccl_library") or host.wanted.holds("nccl_tests"))

@@ -13,10 +13,7 @@ KEPT_ON_THE_NODE = (
     *("driver.branch", "driver.flavor", "driver.kind"),
     *(f"expect.{name}" for name in ("gpus", "rails", "lanes", "port_gbps", "rdma_devices", "protected_devices")),
     *("expect.idle_processes", "nccl_tests.enabled"),
-    *(
-        f"{role}.enabled"
-        for role in ("cuda", "nouveau", "iommu", "gdrcopy", "dpdk_gpudev", "nccl", "nccl_tests", "efa")
-    ),
+    *(f"{role}.enabled" for role in ("cuda", "nouveau", "iommu", "gdrcopy", "dpdk_gpudev", "nccl", "efa")),
     *("nccl.socket_interface", "nccl_library.enabled", "container_toolkit.enabled", "cuda.version"),
     *("cuda.home", "cuda.fabric.kind", "cuda.fabric.imex_nodes", "iommu.arguments", "iommu.mode"),
     *("dpdk_gpudev.hugepages.megabytes", "dpdk_gpudev.hugepages.nodes"),

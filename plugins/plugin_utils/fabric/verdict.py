@@ -201,7 +201,7 @@ def _failure(check: str, node: Node, found: list[Fault]) -> Check:
     # What perftest said of a transfer that failed outranks the counters, but not a path that was tried.
     if sharper and check == NETWORK and (cause == "network_slow" or any(sign.kind == "mtu" for sign in seen)):
         fix = sharper
-    if not node.kind.cabled:
+    if node.kind.hosted:
         fix = _EFA_FIXES.get(cause, fix)
     if (check == NETWORK or found[0].kind == "crowded") and len(node.partners) == 1:
         summary += f" Without a third host, the fault could as well be in {min(node.partners)}."
